@@ -1,0 +1,62 @@
+# make          builds build/bpfgraph
+# make demo     traces a Debian kernel in QEMU
+# make test     runs the unit tests, then the guest tests
+# make help     lists the rest
+#
+# V=1 shows the commands. CFLAGS and LDFLAGS are yours; what the build needs is kept apart.
+
+VERSION := 0.1.0
+ARCH := x86_64
+
+ifeq ($(origin CC),default)
+CC := clang
+endif
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+INCLUDES := -D_GNU_SOURCE -DBPFGRAPH_VERSION='"$(VERSION)"' -Iuser -Ibpf -isystem build/bpf
+USER_FLAGS := -std=gnu11 $(WARNINGS) $(INCLUDES)
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -D__TARGET_ARCH_x86 -Ivmlinux/$(ARCH) \
+	-idirafter /usr/include/$(ARCH)-linux-gnu
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+LIBS := -lbpf -ldw -lelf -lcapstone -liberty
+
+SOURCES := $(wildcard user/*.c user/*/*.c)
+OBJECTS := $(SOURCES:%.c=build/%.o)
+SKELETONS := $(patsubst bpf/%.bpf.c,build/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
+
+ifneq ($(V),1)
+.SILENT:
+show = printf '  %-8s %s\n' $(1) $@;
+endif
+step = mkdir -p $(@D); $(call show,$(1))
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean help
+
+all: build/bpfgraph
+
+build/bpfgraph: $(OBJECTS)
+	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+build/user/%.o: user/%.c Makefile | $(SKELETONS)
+	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+build/bpf/%.bpf.o: bpf/%.bpf.c Makefile
+	$(call step,BPF) $(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -MD -MP -c -o $@ $<
+
+# Linking drops the DWARF and keeps the BTF.
+build/bpf/%.skel.h: build/bpf/%.bpf.o
+	$(call step,SKELETON) $(BPFTOOL) gen object $(@:.skel.h=.linked.o) $< && \
+		$(BPFTOOL) gen skeleton $(@:.skel.h=.linked.o) name $*_bpf >$@
+
+clean:
+	rm -rf build
+
+include tests/tests.mk
+
+-include $(shell find build -name '*.d' 2>/dev/null)

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the BPF programs know of x86-64: the preempt count, registers and trampoline frames. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define REGISTER_ARGS 6
+
+extern const int __preempt_count __ksym __weak;
+extern const struct pcpu_hot pcpu_hot __ksym __weak;
+extern const unsigned long this_cpu_off __ksym;
+extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
+
+static __always_inline __u32 preempt_count(void)
+{
+	if (bpf_core_type_exists(struct pcpu_hot))
+		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count;
+	return *(int *)bpf_this_cpu_ptr(&__preempt_count);
+}
+
+/* What to add to a per-CPU address to reach this CPU's instance. */
+static __always_inline __u64 per_cpu_offset(void)
+{
+	return *(unsigned long *)bpf_this_cpu_ptr(&this_cpu_off);
+}
+
+/* A pointer as a plain number. The verifier forgets its type, and the JIT emits nothing. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = (__u64)pointer;
+
+	asm volatile("%0 = le64 %0" : "+r"(address));
+	return address;
+}
+
+/* `direct` says that the kernel has bpf_rdonly_cast, which saves a helper call. */
+static __always_inline __u64 read_word(__u64 address, bool direct)
+{
+	__u64 word;
+
+	if (direct) {
+		const struct range *window =
+			bpf_rdonly_cast((void *)address, bpf_core_type_id_kernel(struct range));
+
+		return window->start;
+	}
+	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+/*
+ * The frame pointer of the trampoline that runs this program. Between it and `ctx` lie the
+ * arguments and, once an exit program is attached, the return value.
+ */
+static __always_inline __u64 trampoline_frame(void *ctx)
+{
+	return address_of(ctx) + 8 * (bpf_get_func_arg_cnt(ctx) + 1);
+}
+
+/*
+ * The traced function's return address. A trampoline that was called, rather than jumped to, has
+ * its own on top: 5 bytes into the function, or 9 after an endbr64.
+ */
+static __always_inline __u64 trampoline_call_site(void *ctx, __u64 frame, bool direct)
+{
+	__u64 word = read_word(frame + 8, direct);
+
+	if (((word - bpf_get_func_ip(ctx) - 5) & ~4ULL) == 0)
+		return read_word(frame + 16, direct);
+	return word;
+}
+
+/* The caller's frame pointer; in a tail call, that of the parent's trampoline. */
+static __always_inline __u64 trampoline_outer_frame(__u64 frame, bool direct)
+{
+	return read_word(frame, direct);
+}
+
+/* On entry to a function, the stack pointer is where the return address lies. */
+static __always_inline __u64 kprobe_frame(const struct pt_regs *regs)
+{
+	return regs->sp;
+}
+
+static __always_inline __u64 kprobe_retval(const struct pt_regs *regs)
+{
+	return regs->ax;
+}
+
+/* The first six arguments are in registers; the rest follow the return address. */
+static __always_inline void kprobe_args(const struct pt_regs *regs, __u64 *args, bool on_stack)
+{
+	args[0] = regs->di;
+	args[1] = regs->si;
+	args[2] = regs->dx;
+	args[3] = regs->cx;
+	args[4] = regs->r8;
+	args[5] = regs->r9;
+	if (on_stack)
+		bpf_probe_read_kernel(&args[REGISTER_ARGS], 8 * REGISTER_ARGS,
+				      (void *)(regs->sp + 8));
+}
+
+/* `user` is what a system call's entry point gets: the registers of user space. */
+static __always_inline void syscall_args(const struct pt_regs *user, __u64 *args)
+{
+	bpf_core_read(&args[0], 8, &user->di);
+	bpf_core_read(&args[1], 8, &user->si);
+	bpf_core_read(&args[2], 8, &user->dx);
+	bpf_core_read(&args[3], 8, &user->r10);
+	bpf_core_read(&args[4], 8, &user->r8);
+	bpf_core_read(&args[5], 8, &user->r9);
+}
+
+static __always_inline bool is_user_address(__u64 address)
+{
+	return (__s64)address >= 0;
+}

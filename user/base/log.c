@@ -1,0 +1,87 @@
+/* Messages on standard error. */
+#include "base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define MESSAGE_SIZE 2048
+
+bool log_verbose;
+static bool progress_shown;
+static uint64_t progress_due;
+
+static void erase_progress(void)
+{
+	if (progress_shown)
+		fputs("\r\033[K", stderr);
+	progress_shown = false;
+}
+
+static void say(const char *format, va_list args, const char *cause, const char *end)
+{
+	char message[MESSAGE_SIZE];
+
+	vsnprintf(message, sizeof(message), format, args);
+	text_make_printable(message, strlen(message));
+	erase_progress();
+	fprintf(stderr, "bpfgraph: %s%s%s%s", message, cause ? ": " : "", cause ? cause : "", end);
+}
+
+void notice(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say(format, args, NULL, "\n");
+	va_end(args);
+}
+
+void notice_errno(int error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say(format, args, strerror(-negative_errno(error)), "\n");
+	va_end(args);
+}
+
+void debug(const char *format, ...)
+{
+	va_list args;
+
+	if (!log_verbose)
+		return;
+	va_start(args, format);
+	say(format, args, NULL, "\n");
+	va_end(args);
+}
+
+void progress(const char *format, ...)
+{
+	uint64_t now = clock_now();
+	va_list args;
+
+	if (!progress_due)
+		progress_due = now + NS_PER_SECOND;
+	if (now < progress_due)
+		return;
+
+	bool terminal = isatty(STDERR_FILENO);
+
+	progress_due = now + (terminal ? 100 * NS_PER_MS : 5 * NS_PER_SECOND);
+	va_start(args, format);
+	say(format, args, NULL, terminal ? "" : "\n");
+	va_end(args);
+	progress_shown = terminal;
+}
+
+void progress_end(void)
+{
+	erase_progress();
+	progress_due = 0;
+}

@@ -1,0 +1,327 @@
+/* Carries out an attach plan, and counts the events that the kernel kept from its programs. */
+#include "capture/attach.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/file.h"
+#include "base/log.h"
+
+/* The functions that one link, or one set of links, is to cover, by their index in the plan. */
+struct span {
+	const uint32_t *functions;
+	uint32_t count;
+};
+
+static const struct probe_point *point_at(const struct attachment *self, uint32_t function)
+{
+	return &self->plan->points.at[function];
+}
+
+static uint64_t cookie_of(const struct attachment *self, uint32_t function, uint32_t copy)
+{
+	const struct probe_point *point = point_at(self, function);
+
+	return (uint64_t)point->fetch << 32 | function << TAG_FUNCTION_SHIFT | copy |
+	       (point->roles & ROLE_ROOT ? TAG_ROOT : 0) |
+	       (point->roles & ROLE_HIDDEN ? TAG_HIDE : 0) |
+	       (point->link == LINK_KPROBE ? TAG_KPROBE : 0);
+}
+
+static int checkpoint(const struct attachment *self)
+{
+	progress("attached %zu of %zu functions", self->done, self->plan->points.count);
+	return *self->cancelled ? -EINTR : 0;
+}
+
+static int link_fentry(struct attachment *self, struct span span, int program, int type,
+		       uint32_t copy)
+{
+	if (type == BPF_TRACE_FENTRY || type == BPF_TRACE_FEXIT)
+		return program_link(program, type, cookie_of(self, span.functions[0], copy));
+
+	autofree uint32_t *ids = must_alloc(span.count, sizeof(*ids));
+	autofree uint64_t *cookies = must_alloc(span.count, sizeof(*cookies));
+
+	for (uint32_t i = 0; i < span.count; i++) {
+		ids[i] = point_at(self, span.functions[i])->btf_id;
+		cookies[i] = cookie_of(self, span.functions[i], copy);
+	}
+	return program_link_fentry_multi(program, type, ids, cookies, span.count);
+}
+
+/* A trampoline runs the newest link first, so the copies go on in falling order. */
+static int attach_copies(struct attachment *self, struct span span, bool exit, int module_btf,
+			 int programs[MAX_COPIES])
+{
+	const struct probe_point *first = point_at(self, span.functions[0]);
+	bool multi = first->link == LINK_FENTRY_MULTI;
+	int type = multi ? (exit ? ATTACH_FEXIT_MULTI : ATTACH_FENTRY_MULTI) :
+			   (exit ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY);
+
+	for (uint32_t copy = self->plan->copies; copy--;) {
+		programs[copy] =
+			program_load(exit ? &self->templates->exit : &self->templates->entry, type,
+				     multi ? 0 : first->btf_id, module_btf);
+
+		int link = programs[copy] < 0 ? programs[copy] :
+			   checkpoint(self)   ?:
+						link_fentry(self, span, programs[copy], type, copy);
+
+		if (link < 0)
+			return link;
+		*array_add(&self->links) = link;
+	}
+	return 0;
+}
+
+static void close_programs(const struct program_set *set)
+{
+	for (int copy = 0; copy < MAX_COPIES; copy++) {
+		close_indirect(&set->entry[copy]);
+		close_indirect(&set->exit[copy]);
+	}
+}
+
+static void note_guards(struct attachment *self, struct span span, const struct program_set *set)
+{
+	struct exit_guards guards = {};
+
+	for (uint32_t copy = 0; copy < self->plan->copies; copy++)
+		guards.copy[copy] = kernel_find_guard(self->plan->kernel, set->exit[copy]);
+	for (uint32_t i = 0; i < span.count; i++)
+		self->guards[span.functions[i]] = guards;
+}
+
+static int attach_fentry(struct attachment *self, struct span span)
+{
+	const char *module = point_at(self, span.functions[0])->symbol->module;
+	autoclose int module_btf = module ? program_open_module_btf(module) : -1;
+	size_t links = self->links.count;
+	struct program_set set;
+
+	if (module && module_btf < 0)
+		return module_btf;
+	memset(&set, -1, sizeof(set));
+
+	/* Exits first: without one, a trampoline's frame is laid out otherwise. */
+	int error = attach_copies(self, span, true, MAX(module_btf, 0), set.exit) ?:
+			    attach_copies(self, span, false, MAX(module_btf, 0), set.entry);
+
+	if (error) {
+		while (self->links.count > links)
+			close(self->links.at[--self->links.count]);
+		close_programs(&set);
+		return error;
+	}
+	*array_add(&self->sets) = set;
+	if (self->guards)
+		note_guards(self, span, &set);
+	return 0;
+}
+
+static int attach_kprobes(struct attachment *self, struct span span)
+{
+	uint32_t entries = plan_kprobe_entries(self->plan->kernel, span.count);
+	autofree uint64_t *addresses = must_alloc(entries, sizeof(*addresses));
+	autofree uint64_t *cookies = must_alloc(entries, sizeof(*cookies));
+
+	for (uint32_t i = 0; i < entries; i++) {
+		uint32_t function = span.functions[MIN(i, span.count - 1)];
+
+		addresses[i] = point_at(self, function)->symbol->address;
+		cookies[i] = cookie_of(self, function, 0);
+	}
+	if (self->session < 0)
+		self->session =
+			program_load(&self->templates->session, ATTACH_KPROBE_SESSION, 0, 0);
+
+	int link = self->session < 0 ?
+			   self->session :
+		   checkpoint(self) ?:
+			   program_link_kprobes(self->session, addresses, cookies, entries);
+
+	if (link >= 0)
+		*array_add(&self->kprobe_links) = link;
+	return MIN(link, 0);
+}
+
+/* Whether an error is about the function, rather than about this process or machine. */
+static bool is_refusal(int error)
+{
+	const int not_supported = 524;
+
+	return error == -EINVAL || error == -ENOENT || error == -EBUSY || error == -E2BIG ||
+	       error == -EOPNOTSUPP || error == -not_supported;
+}
+
+static int explain(const struct probe_point *point, int error)
+{
+	const char *name = point->symbol->name;
+
+	if (error == -EINTR)
+		return error;
+	if (error == -EMFILE)
+		return fail(EMFILE, "out of file descriptors while attaching; raise the hard limit "
+				    "(ulimit -Hn), or trace fewer functions");
+	if (error == -EPERM && point->symbol->module && point->link != LINK_KPROBE)
+		return fail(EPERM,
+			    "cannot trace '%s': fentry on a module needs CAP_SYS_ADMIN; grant it, "
+			    "or use --attach kprobe.multi",
+			    name);
+	if (error == -EBUSY || error == -E2BIG)
+		return fail(EBUSY,
+			    "cannot trace '%s': other tracers or a live patch occupy it; stop "
+			    "them, or use fewer --copies",
+			    name);
+	if (is_refusal(error))
+		return fail(EINVAL,
+			    "cannot trace '%s': this kernel refuses %s on it, probably for its "
+			    "signature; trace its callers instead",
+			    name, link_kind_names[point->link]);
+	return fail_errno(error, "cannot attach to '%s'", name);
+}
+
+/* One bad function fails a whole link without being named, so a failed span is halved. */
+static int attach_span(struct attachment *self, struct span span)
+{
+	const struct probe_point *first = point_at(self, span.functions[0]);
+	int error =
+		first->link == LINK_KPROBE ? attach_kprobes(self, span) : attach_fentry(self, span);
+
+	if (is_refusal(error) && span.count > 1) {
+		uint32_t half = span.count / 2;
+
+		return attach_span(self, (struct span){ span.functions, half }) ?:
+			       attach_span(self, (struct span){ span.functions + half,
+								span.count - half });
+	}
+	self->done += span.count;
+	if (!is_refusal(error) || (first->roles & ROLE_NAMED) ||
+	    ++self->refused == self->plan->points.count)
+		return error ? explain(first, error) : 0;
+	notice("leaving out %s: this kernel refuses %s on it", first->symbol->name,
+	       link_kind_names[first->link]);
+	return 0;
+}
+
+/* Neighbouring functions tend to be hot together, so each group takes every nth. */
+static int attach_groups(struct attachment *self, struct span span)
+{
+	uint32_t groups = plan_multi_groups(span.count);
+	autofree uint32_t *dealt = must_alloc(span.count, sizeof(*dealt));
+	int error = 0;
+
+	for (uint32_t group = 0; group < groups && !error; group++) {
+		uint32_t count = 0;
+
+		for (uint32_t i = group; i < span.count; i += groups)
+			dealt[count++] = span.functions[i];
+		error = attach_span(self, (struct span){ dealt, count });
+	}
+	return error;
+}
+
+static int attach_kind(struct attachment *self, enum link_kind link)
+{
+	autofree uint32_t *functions = must_alloc(self->plan->linked[link], sizeof(*functions));
+	uint32_t count = 0, most = link == LINK_FENTRY ? 1 :
+				   link == LINK_KPROBE ? KPROBES_PER_LINK :
+							 UINT32_MAX;
+	int error = 0;
+
+	for (uint32_t i = 0; i < self->plan->points.count; i++) {
+		if (point_at(self, i)->link == link)
+			functions[count++] = i;
+	}
+	for (uint32_t start = 0, end = 0; start < count && !error; start = end) {
+		const char *module = point_at(self, functions[start])->symbol->module;
+
+		/* A multi link's program is loaded for one BTF object. */
+		while (end < count && end - start < most &&
+		       (link == LINK_KPROBE ||
+			point_at(self, functions[end])->symbol->module == module))
+			end++;
+
+		struct span span = { functions + start, end - start };
+
+		error = link == LINK_FENTRY_MULTI ? attach_groups(self, span) :
+						    attach_span(self, span);
+	}
+	return error;
+}
+
+int attachment_init(struct attachment *self, const struct plan *plan,
+		    const struct program_templates *templates,
+		    const volatile sig_atomic_t *cancelled)
+{
+	int error = 0;
+
+	*self = (struct attachment){ plan, templates, cancelled, .session = -1 };
+	if (plan->kernel->preemption != PREEMPTION_OFF &&
+	    plan->linked[LINK_KPROBE] < plan->points.count)
+		self->guards = must_alloc(plan->points.count, sizeof(*self->guards));
+	for (int link = 0; link < LINK_KINDS && !error; link++)
+		error = attach_kind(self, link);
+	progress_end();
+	return error ?: *cancelled ? -EINTR : 0;
+}
+
+void attachment_deinit(struct attachment *self)
+{
+	if (!self->plan)
+		return;
+	array_each(link, &self->kprobe_links)
+		*array_add(&self->links) = *link;
+	while (self->links.count) {
+		progress("detaching: %zu links to go", self->links.count);
+		close(self->links.at[--self->links.count]);
+	}
+	progress_end();
+	array_each(set, &self->sets)
+		close_programs(set);
+	close_indirect(&self->session);
+	free(self->links.at);
+	free(self->kprobe_links.at);
+	free(self->sets.at);
+	free(self->guards);
+	*self = (struct attachment){};
+}
+
+struct misses attachment_misses(const struct attachment *self)
+{
+	struct misses misses = { must_alloc(self->sets.count * MAX_COPIES, sizeof(uint64_t)) };
+
+	for (size_t set = 0; set < self->sets.count; set++) {
+		for (uint32_t copy = 0; copy < self->plan->copies; copy++)
+			misses.entry[set * MAX_COPIES + copy] =
+				program_misses(self->sets.at[set].entry[copy]);
+	}
+	if (self->session >= 0)
+		misses.kprobe = program_misses(self->session);
+	array_each(link, &self->kprobe_links)
+		misses.kprobe += program_link_misses(*link);
+	return misses;
+}
+
+uint64_t attachment_loss_bound(const struct attachment *self, const struct misses *before,
+			       uint64_t rescued)
+{
+	struct misses now = attachment_misses(self);
+	uint64_t by_first = 0, by_least = 0;
+
+	/* An unseen call was missed by every copy, and it is a miss of the first that none made
+	 * good. */
+	for (size_t set = 0; set < self->sets.count; set++) {
+		const uint64_t *from = &before->entry[set * MAX_COPIES],
+			       *to = &now.entry[set * MAX_COPIES];
+		uint64_t least = UINT64_MAX;
+
+		for (uint32_t copy = 0; copy < self->plan->copies; copy++)
+			least = MIN(least, to[copy] - from[copy]);
+		by_first += to[0] - from[0];
+		by_least += least;
+	}
+	free(now.entry);
+	return MIN(by_least, by_first - MIN(rescued, by_first)) + now.kprobe - before->kprobe;
+}

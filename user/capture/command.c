@@ -1,0 +1,142 @@
+/* Starts the command of a trace at the moment that recording begins. */
+#include "capture/command.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/log.h"
+
+#define STATUS_SIGNALLED 128
+#define STATUS_NOT_STARTED 127
+
+static int check_program(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0 || access(path, X_OK) < 0)
+		return -errno;
+	return S_ISDIR(status.st_mode) ? -EISDIR : 0;
+}
+
+static char *search_path(const char *name)
+{
+	autofree char *list = must_strdup(getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin");
+
+	for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
+		char *path = must_format("%s/%s", *folder ? folder : ".", name);
+
+		if (check_program(path) == 0)
+			return path;
+		free(path);
+	}
+	return NULL;
+}
+
+int command_init(struct command *command, char *const *argv)
+{
+	const char *name = argv[0];
+
+	*command = (struct command){ .argv = argv, .socket = -1 };
+	command->path = strchr(name, '/') ? must_strdup(name) : search_path(name);
+	if (!command->path)
+		return fail(ENOENT, "cannot run '%s': it is not on the PATH; give its full path",
+			    name);
+
+	int error = check_program(command->path);
+
+	return error ? fail_errno(error, "cannot run '%s'", name) : 0;
+}
+
+void command_deinit(struct command *command)
+{
+	if (!command->argv)
+		return;
+	if (command->socket >= 0) {
+		close(command->socket);
+		command_wait(command);
+	}
+	free(command->path);
+	*command = (struct command){};
+}
+
+static void __attribute__((noreturn))
+run_child(const struct command *command, int socket, uint32_t *flag)
+{
+	char go;
+
+	/* The agent's death closes the socket, and so ends the wait. */
+	if (read(socket, &go, 1) == 1) {
+		if (flag)
+			__atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+		execvp(command->path, command->argv);
+
+		int error = errno;
+
+		send(socket, &error, sizeof(error), MSG_NOSIGNAL);
+	}
+	_exit(STATUS_NOT_STARTED);
+}
+
+int command_fork(struct command *command, uint32_t *flag)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail_errno(errno, "cannot run '%s'", command->argv[0]);
+
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		close(ends[0]);
+		run_child(command, ends[1], flag);
+	}
+
+	int error = pid < 0 ? fail_errno(errno, "cannot run '%s'", command->argv[0]) : 0;
+
+	close(ends[1]);
+	command->socket = ends[0];
+	command->pid = error ? 0 : pid;
+	return error;
+}
+
+int command_start(struct command *command)
+{
+	autoclose int socket = command->socket;
+	int error = 0;
+
+	command->socket = -1;
+	if (send(socket, "", 1, MSG_NOSIGNAL) < 0)
+		error = errno;
+	else if (read(socket, &error, sizeof(error)) != sizeof(error))
+		return 0; /* the exec closed the other end */
+	command_wait(command);
+	if (error == ENOENT)
+		return fail(ENOENT, "cannot run '%s': the interpreter that it names is missing",
+			    command->argv[0]);
+	return fail_errno(error, "cannot run '%s'", command->argv[0]);
+}
+
+bool command_interrupt(struct command *command)
+{
+	siginfo_t ended = {};
+
+	if (!command->pid || waitid(P_PID, command->pid, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+	    ended.si_pid)
+		return false;
+	kill(command->pid, SIGTERM);
+	return true;
+}
+
+int command_wait(struct command *command)
+{
+	int status = 0;
+
+	while (command->pid && waitpid(command->pid, &status, 0) < 0 && errno == EINTR)
+		continue;
+	command->pid = 0;
+	return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+}

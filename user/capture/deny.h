@@ -1,0 +1,10 @@
+/* The functions that are never traced, whatever the user asks for. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Why tracing a function is unsafe, or NULL. A compiler's clone counts as its original. */
+const char *deny_reason(const char *name);
+
+/* Whether the kernel refuses exit programs on a function because it never returns. */
+bool never_returns(const char *name);

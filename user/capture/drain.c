@@ -1,0 +1,341 @@
+/*
+ * Reads the collector's rings and slots, and works out up to what time it has seen everything.
+ *
+ * Batches are decoded where they lie, so the rings are the only queue: a slow reader costs counted
+ * events, never memory. Each round first copies what the slots hold and then reads the rings, so a
+ * record that was written before the round began is in one or the other.
+ */
+#include "capture/drain.h"
+
+#include <linux/bpf.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+/* Time order gives way to a writer that stays preempted for this long. */
+#define LONGEST_WAIT NS_PER_SECOND
+/* Outputs may hold lines back for a while after the last event. */
+#define TICKS_AFTER_EVENTS NS_PER_SECOND
+
+#define load_acquire(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+
+struct ring {
+	uint64_t *consumed;
+	const uint64_t *produced;
+	const char *data; /* mapped twice over, so no record wraps */
+	uint64_t read;
+	struct ring_batch *oldest, *newest;
+};
+
+struct ring_batch {
+	struct queued_batch queued;
+	struct ring *ring;
+	struct ring_batch *later;
+	uint64_t end;
+};
+
+struct copied_batch {
+	struct queued_batch queued;
+	struct batch batch;
+};
+
+/* Since when a slot's writer may have been holding back a record that it has already stamped. */
+struct stall {
+	uint64_t since;
+	uint64_t round;
+	uint32_t seq, used;
+};
+
+struct drain {
+	const struct drain_source *source;
+	struct merge merge;
+	ARRAY(struct ring) rings;
+	ARRAY(const struct slot *) mappings;
+	ARRAY(struct stall) stalls;
+	ARRAY(uint64_t) no_slot; /* as last reported, by CPU */
+	uint64_t round;
+	uint64_t previous_round_time;
+	uint64_t complete; /* all events up to this time have been sent */
+	uint64_t ticks_until;
+	int error;
+};
+
+static void *map_shared(struct drain *self, int fd, size_t offset, size_t size, int protection)
+{
+	void *memory = mmap(NULL, size, protection, MAP_SHARED, fd, (off_t)offset);
+
+	if (memory != MAP_FAILED)
+		return memory;
+	self->error = self->error ?: fail_errno(errno, "cannot map the collector's buffers");
+	return NULL;
+}
+
+static size_t ring_mapping_size(const struct drain *self)
+{
+	return getpagesize() + 2 * self->source->ring_size;
+}
+
+int drain_create(struct drain **out, const struct drain_source *source, struct decoder *decoder)
+{
+	struct drain *self = NEW(struct drain);
+	size_t page = getpagesize();
+
+	self->source = source;
+	self->merge.decoder = decoder;
+	array_each(fd, &source->rings) {
+		struct ring *ring = array_add(&self->rings);
+
+		ring->consumed = map_shared(self, *fd, 0, page, PROT_READ | PROT_WRITE);
+		ring->produced = map_shared(self, *fd, page, ring_mapping_size(self), PROT_READ);
+		ring->data = ring->produced ? (const char *)ring->produced + page : NULL;
+	}
+
+	int error = self->error;
+
+	if (error)
+		drain_destroy(self);
+	else
+		*out = self;
+	return error;
+}
+
+void drain_destroy(struct drain *self)
+{
+	if (!self)
+		return;
+	merge_deinit(&self->merge);
+	array_each(ring, &self->rings) {
+		munmap(ring->consumed, ring->consumed ? getpagesize() : 0);
+		munmap((void *)ring->produced, ring->produced ? ring_mapping_size(self) : 0);
+	}
+	array_each(slots, &self->mappings)
+		munmap((void *)*slots, *slots ? SLOTS_PER_MAPPING * sizeof(struct slot) : 0);
+	free(self->rings.at);
+	free(self->mappings.at);
+	free(self->stalls.at);
+	free(self->no_slot.at);
+	free(self);
+}
+
+static const struct slot *slot_at(struct drain *self, uint32_t index)
+{
+	const size_t size = SLOTS_PER_MAPPING * sizeof(struct slot),
+		     number = index / SLOTS_PER_MAPPING;
+	const struct slot **slots = array_item(&self->mappings, number);
+
+	if (!*slots)
+		*slots = map_shared(self, self->source->slots, number * size, size, PROT_READ);
+	return *slots ? &(*slots)[index % SLOTS_PER_MAPPING] : NULL;
+}
+
+static void free_copy(struct queued_batch *queued)
+{
+	free(container_of(queued, struct copied_batch, queued));
+}
+
+static void copy_unsent(struct drain *self, uint32_t index)
+{
+	const struct slot *slot = slot_at(self, index);
+
+	if (!slot)
+		return;
+
+	uint32_t seq = load_acquire(&slot->batch.seq), used = load_acquire(&slot->batch.used);
+
+	if (!merge_lacks(&self->merge, index, seq, used))
+		return;
+
+	struct copied_batch *copy = NEW(struct copied_batch);
+
+	memcpy(&copy->batch, &slot->batch,
+	       offsetof(struct batch, records) + used * sizeof(struct record));
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	/* If the batch has been sent meanwhile, the ring has it. */
+	if (load_acquire(&slot->batch.seq) != seq) {
+		free(copy);
+		return;
+	}
+	copy->batch.used = used;
+	copy->queued = (struct queued_batch){ .batch = &copy->batch, .done = free_copy };
+	merge_add(&self->merge, &copy->queued);
+}
+
+/* The earliest time that the record now being written to a slot can have. */
+static uint64_t stalled_since(struct drain *self, uint32_t index)
+{
+	const struct slot *slot = slot_at(self, index);
+	struct stall *stall = array_item(&self->stalls, index);
+
+	if (!slot)
+		return UINT64_MAX;
+
+	uint32_t seq = load_acquire(&slot->batch.seq), used = load_acquire(&slot->batch.used);
+
+	if (stall->round + 1 < self->round || stall->seq != seq || stall->used != used ||
+	    !stall->since)
+		stall->since = self->previous_round_time;
+	*stall = (struct stall){ stall->since, self->round, seq, used };
+	return stall->since;
+}
+
+static uint32_t slots_in_use(const struct drain *self)
+{
+	return MIN(load_acquire(&self->source->state->fresh_slot), self->source->slot_count);
+}
+
+/* UINT64_MAX if no program is in the middle of a record. */
+static uint64_t oldest_unfinished_record(struct drain *self)
+{
+	const struct collector_state *state = self->source->state;
+	uint64_t oldest = UINT64_MAX;
+
+	for (uint32_t cpu = 0; cpu < self->source->cpus; cpu++) {
+		for (uint32_t lane = 0; lane < LANES; lane++) {
+			if (!load_acquire(&state->cpus[cpu].busy[lane]))
+				continue;
+
+			uint64_t since =
+				stalled_since(self, lane ? NESTED_SLOT(cpu, lane) :
+							   load_acquire(&state->cpus[cpu].slot));
+
+			oldest = MIN(oldest, since);
+		}
+	}
+	for (uint32_t index = 0, end = slots_in_use(self); index < end; index++) {
+		if (load_acquire(&state->slot_use[index]) == SLOT_STALLED) {
+			uint64_t since = stalled_since(self, index);
+
+			oldest = MIN(oldest, since);
+		}
+	}
+	return oldest;
+}
+
+static void read_slots(struct drain *self)
+{
+	uint32_t first_task_slot = FIRST_TASK_SLOT(self->source->cpus);
+
+	for (uint32_t index = 1, end = slots_in_use(self); index < end; index++) {
+		if (index < first_task_slot || load_acquire(&self->source->state->slot_use[index]))
+			copy_unsent(self, index);
+	}
+}
+
+/* A ring's space is given back in order, whatever order its batches are decoded in. */
+static void release_to_ring(struct queued_batch *queued)
+{
+	struct ring *ring = container_of(queued, struct ring_batch, queued)->ring;
+
+	queued->batch = NULL;
+	while (ring->oldest && !ring->oldest->queued.batch) {
+		struct ring_batch *oldest = ring->oldest;
+
+		__atomic_store_n(ring->consumed, oldest->end, __ATOMIC_RELEASE);
+		ring->oldest = oldest->later;
+		free(oldest);
+	}
+}
+
+/* Returns how many bytes of the ring are taken. */
+static uint64_t read_ring(struct drain *self, struct ring *ring)
+{
+	for (uint64_t end = load_acquire(ring->produced); ring->read < end;) {
+		const uint32_t *header =
+			(const uint32_t *)(ring->data +
+					   (ring->read & (self->source->ring_size - 1)));
+		uint32_t length = load_acquire(header);
+
+		/* Its writer was preempted while copying, and older records may lie behind it. */
+		if (length & BPF_RINGBUF_BUSY_BIT) {
+			clock_sleep(100 * NS_PER_US);
+			continue;
+		}
+
+		struct ring_batch *entry = NEW(struct ring_batch);
+
+		ring->read += BPF_RINGBUF_HDR_SZ + roundup(length, 8);
+		entry->queued.batch =
+			(const struct batch *)((const char *)header + BPF_RINGBUF_HDR_SZ);
+		entry->queued.done = release_to_ring;
+		entry->ring = ring;
+		entry->end = ring->read;
+		*(ring->oldest ? &ring->newest->later : &ring->oldest) = entry;
+		ring->newest = entry;
+		merge_add(&self->merge, &entry->queued);
+	}
+	return ring->read - *ring->consumed;
+}
+
+static void report_missing_slots(struct drain *self)
+{
+	struct event_sink *out = self->merge.decoder->out;
+
+	for (uint32_t cpu = 0; cpu < self->source->cpus; cpu++) {
+		uint64_t *reported = array_item(&self->no_slot, cpu);
+		uint64_t lost = load_acquire(&self->source->state->cpus[cpu].no_slot) - *reported;
+
+		*reported += lost;
+		if (lost)
+			out->put(out, &(struct event){ .kind = EVENT_LOSS,
+						       .loss = LOSS_NO_SLOT,
+						       .at = { .time = self->complete, .cpu = cpu },
+						       .lost_calls = lost,
+						       .lost_events = 2 * lost });
+	}
+}
+
+/* Returns how many bytes of the fullest ring are taken. */
+static uint64_t gather(struct drain *self)
+{
+	uint64_t fullest = 0;
+
+	read_slots(self);
+	array_each(ring, &self->rings) {
+		uint64_t taken = read_ring(self, ring);
+
+		fullest = MAX(fullest, taken);
+	}
+	return fullest;
+}
+
+int drain_round(struct drain *self, uint64_t now)
+{
+	struct event_sink *out = self->merge.decoder->out;
+
+	if (!self->round++)
+		self->previous_round_time = now - 1;
+
+	uint64_t unfinished = oldest_unfinished_record(self), fullest = gather(self);
+	uint64_t until = MIN(now, unfinished);
+
+	if (now - until > LONGEST_WAIT || fullest > self->source->ring_size / 2)
+		until = MAX(until, self->previous_round_time);
+	if (self->merge.heap.count || self->round == 1)
+		self->ticks_until = now + TICKS_AFTER_EVENTS;
+	self->complete = MAX(self->complete, until);
+	self->previous_round_time = now;
+	merge_run(&self->merge, self->complete);
+	report_missing_slots(self);
+	if (now <= self->ticks_until)
+		out->put(out, &(struct event){ .kind = EVENT_TICK, .at.time = self->complete });
+	return self->error ?: fullest > self->source->ring_size / 8;
+}
+
+int drain_finish(struct drain *self, uint64_t now)
+{
+	for (uint64_t deadline = clock_now() + LONGEST_WAIT;
+	     oldest_unfinished_record(self) != UINT64_MAX && clock_now() < deadline;)
+		clock_sleep(NS_PER_MS);
+	/* The scheduler hook still sends batches. The second pass finds those that raced the first.
+	 */
+	gather(self);
+	gather(self);
+	merge_run(&self->merge, UINT64_MAX);
+	self->complete = MAX(self->complete, now);
+	report_missing_slots(self);
+	return self->error;
+}

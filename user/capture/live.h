@@ -1,0 +1,49 @@
+/* A live trace, from the user's options to a stream of events. */
+#pragma once
+
+#include "capture/collector.h"
+#include "capture/command.h"
+#include "capture/names.h"
+
+struct live_options {
+	struct function_filters functions;
+	struct task_filters tasks;
+	struct plan_options plan;
+	struct collector_options collector;
+	struct debug_options debug;
+	enum attach_choice attach;
+	bool all_tasks; /* a command then only sets how long the trace runs */
+	bool definitions;
+	char **command; /* NULL for none */
+	uint64_t delay;
+	uint64_t duration; /* 0 for no limit */
+	uint64_t learn; /* 0 for not at all */
+	const char *learned_list;
+};
+
+struct live {
+	const struct live_options *options;
+	struct code *code;
+	struct kernel *kernel;
+	struct debug_info debug_info;
+	struct selection selection;
+	struct plan plan;
+	struct live_names names;
+	struct command command;
+	struct collector *collector;
+	bool interrupted_command;
+};
+
+/* Works out what to attach, and attaches nothing. Logs. Call live_deinit() whatever the result. */
+int live_init(struct live *live, const struct live_options *options, struct code *code);
+
+/*
+ * Traces until the command or the chosen tasks end, the time is up, a signal comes or `*stop` is
+ * set. If recording began at all, the last event is EVENT_END. Logs, but not -EINTR, which says
+ * that a signal came before that.
+ */
+int live_run(struct live *live, struct event_sink *out, const int *stop);
+
+/* Detaches, and waits for the command. Returns its status, or 0 if there was none or we ended it.
+ */
+int live_deinit(struct live *live);

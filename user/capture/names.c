@@ -1,0 +1,178 @@
+/* Names the functions and call sites of the running kernel, and learns their prototypes. */
+#include "capture/names.h"
+
+#include <string.h>
+
+#include "capture/arch.h"
+
+#define DECLARATION_SIZE 96
+
+/* Finds the DWARF around a symbol, and turns `*address` into one of that file's. NULL if none. */
+static struct dwarf *locate(struct live_names *self, const struct symbol *symbol, uint64_t *address)
+{
+	struct dwarf *dwarf = self->debug_info->kernel;
+	const struct symbol *anchor = symbol;
+
+	if (dwarf && symbol->module) {
+		char id[BUILD_ID_SIZE] = "";
+
+		build_id_of_running(symbol->module, id);
+		dwarf = debug_info_module(self->debug_info, symbol->module, id);
+	} else {
+		/* KASLR moves the image as a whole; a module's sections are placed one by one. */
+		anchor = kallsyms_find(&self->kernel->kallsyms, "_stext");
+	}
+
+	const struct elf_symbol *in_file =
+		dwarf && anchor ? dwarf_symbol(dwarf, anchor->name) : NULL;
+
+	if (!in_file || in_file->ambiguous)
+		return NULL;
+	*address += in_file->address - anchor->address;
+	return dwarf;
+}
+
+/* Where a traced function returns to while a kprobe or function_graph waits for its exit. */
+static bool is_return_hook(const struct symbol *symbol)
+{
+	return strcmp(symbol->name, "return_to_handler") == 0 ||
+	       strcmp(symbol->name, "arch_rethook_trampoline") == 0;
+}
+
+static const struct call_site *name_site(struct namer *namer, uint64_t address)
+{
+	struct live_names *self = container_of(namer, struct live_names, namer);
+	const struct symbol *hook = kallsyms_around(&self->kernel->kallsyms, address);
+	/* The call is the instruction before, and may be the last of its function. */
+	const struct symbol *symbol = kallsyms_around(&self->kernel->kallsyms, address - 1);
+
+	if (self->distrust_sites || !address || (hook && is_return_hook(hook)))
+		return NULL;
+	if (!symbol)
+		return code_add_site(self->code, address, NULL, 0, 0);
+
+	const struct function *caller =
+		code_function(self->code, symbol->name, strlen(symbol->name), symbol->module);
+	struct call_site *site =
+		code_add_site(self->code, address, caller, address - symbol->address, symbol->size);
+	struct dwarf *dwarf = locate(self, symbol, &address);
+
+	if (dwarf)
+		dwarf_describe(dwarf, address - 1, self->debug_info->options.lines, site);
+	return site;
+}
+
+static bool read_string(const struct kernel *kernel, uint64_t table, uint32_t index,
+			char text[DECLARATION_SIZE])
+{
+	uint64_t address;
+
+	text[DECLARATION_SIZE - 1] = '\0';
+	return kernel_read(kernel, table + index * sizeof(address), &address, sizeof(address)) ==
+		       0 &&
+	       kernel_read(kernel, address, text, DECLARATION_SIZE - 1) == 0;
+}
+
+/* BTF shows only a pt_regs. The kernel keeps the real parameters as text, for its trace events. */
+static const struct prototype *syscall_prototype(struct live_names *self, const char *call)
+{
+	struct kernel *kernel = self->kernel;
+	autofree char *name = must_format("__syscall_meta__%s", call);
+	const struct symbol *metadata = kallsyms_find(&kernel->kallsyms, name);
+	uint64_t types, names;
+	uint8_t count; /* the low byte of an int, or all of a newer kernel's bit-field */
+
+	if (!metadata || self->syscall_layout.count < 0 || self->syscall_layout.types < 0 ||
+	    self->syscall_layout.names < 0 ||
+	    kernel_read(kernel, metadata->address + self->syscall_layout.count, &count,
+			sizeof(count)) ||
+	    kernel_read(kernel, metadata->address + self->syscall_layout.types, &types,
+			sizeof(types)) ||
+	    kernel_read(kernel, metadata->address + self->syscall_layout.names, &names,
+			sizeof(names)))
+		return NULL;
+
+	struct prototype *prototype = code_alloc(
+		self->code, sizeof(*prototype) + REGISTER_ARGS * sizeof(struct parameter));
+
+	prototype->count = count & 7;
+	for (uint32_t i = 0; i < prototype->count; i++) {
+		char declaration[DECLARATION_SIZE], parameter[DECLARATION_SIZE];
+
+		if (i == REGISTER_ARGS || !read_string(kernel, types, i, declaration) ||
+		    !read_string(kernel, names, i, parameter))
+			return NULL;
+		prototype->parameters[i].name = code_name(self->code, parameter);
+		kernel_btf_parameter(&kernel->types, declaration, self->code,
+				     &prototype->parameters[i]);
+	}
+	return prototype;
+}
+
+struct function *live_names_function(struct live_names *self, const struct probe_point *point)
+{
+	const struct symbol *symbol = point->symbol;
+	struct function *function =
+		code_function(self->code, symbol->name, strlen(symbol->name), symbol->module);
+
+	if (self->prototypes && point->btf_id && !function->prototype) {
+		struct prototype *prototype = kernel_btf_prototype(&self->kernel->types, point->btf,
+								   point->btf_id, self->code);
+
+		if (self->syscalls &&
+		    strncmp(symbol->name, SYSCALL_PREFIX, strlen(SYSCALL_PREFIX)) == 0)
+			prototype->syscall =
+				syscall_prototype(self, symbol->name + strlen(SYSCALL_PREFIX));
+		function->prototype = prototype;
+	}
+	return function;
+}
+
+static const struct function *name_function(struct namer *namer, uint32_t number)
+{
+	struct live_names *self = container_of(namer, struct live_names, namer);
+	const struct probe_point *point = &self->plan->points.at[number];
+	struct function *function = live_names_function(self, point);
+	uint64_t address = point->symbol->address;
+	/* Functions of one name share one struct function, so it has no one place. */
+	bool unique = !kallsyms_find(&self->kernel->kallsyms, function->name)->namesake;
+	struct dwarf *dwarf =
+		self->definitions && unique ? locate(self, point->symbol, &address) : NULL;
+
+	if (dwarf)
+		function->defined = dwarf_definition(dwarf, address);
+	return function;
+}
+
+void live_names_init(struct live_names *self)
+{
+	const struct kernel_btf *types = &self->kernel->types;
+
+	self->namer = (struct namer){ name_function, name_site };
+	if (self->syscalls) {
+		self->syscall_layout.count =
+			kernel_btf_offset(types, "syscall_metadata", "nb_args");
+		self->syscall_layout.types = kernel_btf_offset(types, "syscall_metadata", "types");
+		self->syscall_layout.names = kernel_btf_offset(types, "syscall_metadata", "args");
+	}
+}
+
+uint32_t fetch_mask(const struct prototype *prototype)
+{
+	uint32_t mask = 0, word = 0, strings = 0;
+
+	if (!prototype)
+		return 0;
+	if (prototype->syscall) {
+		mask = FETCH_SYSCALL;
+		prototype = prototype->syscall;
+	}
+	for (uint32_t i = 0; i < prototype->count; i++) {
+		const struct parameter *parameter = &prototype->parameters[i];
+
+		if (parameter->fetch && word < FETCH_ARGS && strings++ < MAX_STRINGS)
+			mask |= (uint32_t)parameter->fetch << (word * FETCH_BITS);
+		word += type_words(&parameter->type);
+	}
+	return mask | (word > REGISTER_ARGS ? FETCH_STACK_ARGS : 0);
+}

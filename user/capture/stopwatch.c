@@ -1,0 +1,82 @@
+/* Starts and stops recording from signal handlers. */
+#include "capture/stopwatch.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/time.h>
+
+#include "base/clock.h"
+
+volatile sig_atomic_t stop_by_user, stop_by_clock, stop_by_command;
+
+static volatile uint32_t *volatile recording;
+static volatile sig_atomic_t delayed;
+static pid_t watched_command;
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+	if (signal == SIGALRM && delayed) {
+		delayed = false;
+		if (recording && !stop_by_user && !stop_by_command)
+			*recording = 1;
+		return;
+	}
+	/* As the first process of a container, we inherit orphans. */
+	if (signal == SIGCHLD && info->si_pid != watched_command)
+		return;
+	*(signal == SIGALRM ? &stop_by_clock :
+	  signal == SIGCHLD ? &stop_by_command :
+			      &stop_by_user) = true;
+	if (recording)
+		*recording = 0;
+}
+
+static void catch (int signal, int flags)
+{
+	struct sigaction action = { .sa_sigaction = on_signal,
+				    .sa_flags = SA_SIGINFO | SA_RESTART | flags };
+	struct sigaction before;
+
+	/* nohup means it. */
+	if (signal == SIGHUP && sigaction(signal, NULL, &before) == 0 &&
+	    before.sa_handler == SIG_IGN)
+		return;
+	sigfillset(&action.sa_mask);
+	sigaction(signal, &action, NULL);
+}
+
+void stopwatch_install(pid_t command)
+{
+	watched_command = command;
+	catch (SIGINT, (int)SA_RESETHAND);
+	catch (SIGTERM, (int)SA_RESETHAND);
+	catch (SIGHUP, (int)SA_RESETHAND);
+	catch (SIGALRM, 0);
+	catch (SIGCHLD, SA_NOCLDSTOP);
+}
+
+static struct timeval timeval_of(uint64_t time)
+{
+	struct timespec exact = clock_timespec(time + NS_PER_US - 1);
+
+	return (struct timeval){ exact.tv_sec, exact.tv_nsec / (long)NS_PER_US };
+}
+
+void stopwatch_start(uint32_t *flag, uint64_t delay, uint64_t duration)
+{
+	const struct itimerval timer = { timeval_of(duration),
+					 timeval_of(delay ? delay : duration) };
+
+	recording = flag;
+	delayed = delay != 0;
+	stop_by_clock = false;
+	setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+void stopwatch_stop(void)
+{
+	setitimer(ITIMER_REAL, &(struct itimerval){}, NULL);
+	if (recording)
+		*recording = 0;
+	recording = NULL;
+}

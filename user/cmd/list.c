@@ -1,0 +1,139 @@
+/* bpfgraph list. */
+#include <string.h>
+
+#include "cmd/commands.h"
+
+#define NAME_WIDTH 32
+#define HOSTS_SHOWN 8
+
+struct function_set {
+	ARRAY(const struct function *) members;
+	struct map known;
+};
+
+struct listing {
+	struct kernel *kernel;
+	struct writer *writer;
+	struct code code;
+	enum attach_choice attach;
+	size_t lines;
+	ARRAY(struct function_set) hosts; /* of each inlined function, by its id */
+};
+
+static void begin_line(struct listing *listing, const struct function *function)
+{
+	writer_format(listing->writer, "%-*s  ", NAME_WIDTH, function->symbol);
+	listing->lines++;
+}
+
+static void list_symbol(struct listing *listing, struct symbol *symbol, bool hookless_too)
+{
+	struct writer *writer = listing->writer;
+
+	if (!hookless_too && !kallsyms_first_alias(&listing->kernel->kallsyms, symbol)->traceable)
+		return;
+
+	struct reach reach = function_reach(listing->kernel, listing->attach, symbol);
+
+	begin_line(listing, code_function(&listing->code, symbol->name, strlen(symbol->name),
+					  symbol->module));
+	if (reach.obstacle) {
+		writer_format(writer, "%s: %s\n", reach.denied ? "denied" : "cannot be traced",
+			      reach.obstacle);
+		return;
+	}
+
+	autofree char *declaration = reach.btf_id ? btf_declaration(reach.btf, reach.btf_id) : NULL;
+
+	writer_puts(writer, declaration ?: "no prototype");
+	if (reach.fentry_obstacle)
+		writer_format(writer, "; by kprobe.multi only, as %s", reach.fentry_obstacle);
+	writer_puts(writer, "\n");
+}
+
+static void note_inlined(void *context, const char *name, const char *host_name)
+{
+	struct listing *listing = context;
+	const struct function *function = code_function(&listing->code, name, strlen(name), NULL);
+	struct function *host = code_function(&listing->code, host_name, strlen(host_name), NULL);
+	struct function_set *hosts = array_item(&listing->hosts, function->id);
+
+	progress("searching the DWARF for inline functions");
+	if (!map_get(&hosts->known, host->id))
+		*array_add(&hosts->members) = host;
+	map_put(&hosts->known, host->id, host);
+}
+
+static void list_inlined(struct listing *listing, struct dwarf *dwarf, const char *glob)
+{
+	dwarf_find_inlined(dwarf, glob, note_inlined, listing);
+	progress_end();
+	for (size_t id = 0; id < listing->hosts.count; id++) {
+		struct function_set *hosts = &listing->hosts.at[id];
+		const struct function *function = listing->code.functions.at[id];
+		size_t count = hosts->members.count;
+
+		if (!count)
+			continue;
+		begin_line(listing, function);
+		writer_puts(listing->writer,
+			    kallsyms_find(&listing->kernel->kallsyms, function->name) ?
+				    "also inlined, where no probe sees it, into " :
+				    "cannot be traced: inlined into ");
+		for (size_t i = 0; i < count && i < HOSTS_SHOWN; i++)
+			writer_format(listing->writer, "%s%s", i ? ", " : "",
+				      hosts->members.at[i]->label);
+		if (count > HOSTS_SHOWN)
+			writer_format(listing->writer, " and %zu more", count - HOSTS_SHOWN);
+		writer_puts(listing->writer, "\n");
+		free(hosts->members.at);
+		map_deinit(&hosts->known, NULL);
+		*hosts = (struct function_set){};
+	}
+}
+
+static int list_pattern(struct listing *listing, const struct pattern *pattern, struct dwarf *dwarf)
+{
+	bool everything = strcmp(pattern->glob, "*") == 0;
+	struct symbol_list found = {};
+	size_t before = listing->lines;
+
+	pattern_find(pattern, &listing->kernel->kallsyms, &found);
+	array_each(symbol, &found)
+		list_symbol(listing, *symbol, !everything);
+	free(found.at);
+	if (dwarf && !everything && !pattern->module) {
+		writer_flush(listing->writer);
+		if (!listing->writer->error)
+			list_inlined(listing, dwarf, pattern->glob);
+	}
+	return listing->lines > before ?
+		       0 :
+		       pattern_explain_miss(pattern, &listing->kernel->kallsyms, dwarf);
+}
+
+int run_list(struct options *options)
+{
+	struct listing listing = { .attach = options->live.attach };
+	struct patterns patterns = {};
+	struct debug_info debug_info = {};
+	int error = options->operands ? 0 : patterns_add(&patterns, "*");
+
+	for (char **glob = options->operands; glob && *glob && !error; glob++)
+		error = patterns_add(&patterns, *glob);
+	error = error ?: kernel_create(&listing.kernel) ?:
+		debug_info_init(&debug_info, &options->live.debug, &listing.code, listing.kernel->build_id,
+				listing.kernel->system.release) ?:
+		writer_create(&listing.writer, options->output, 0666);
+	array_each(pattern, &patterns) {
+		if (listing.writer)
+			error = list_pattern(&listing, pattern, debug_info.kernel) ?: error;
+	}
+	error = writer_destroy(listing.writer) ?: error;
+	debug_info_deinit(&debug_info);
+	kernel_destroy(listing.kernel);
+	patterns_deinit(&patterns);
+	free(listing.hosts.at);
+	code_deinit(&listing.code);
+	return error ? STATUS_FAILURE : 0;
+}

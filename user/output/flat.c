@@ -1,0 +1,107 @@
+/* Prints a line per call, as the kernel's function tracer does. */
+#include "output/flat.h"
+
+#include <inttypes.h>
+
+#include "output/columns.h"
+
+#define LINE_SIZE (ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX)
+#define COMM_WIDTH 16
+#define TID_WIDTH 7
+
+struct flat_printer {
+	struct step_sink sink;
+	struct writer *writer;
+	bool flags;
+	bool started;
+};
+
+static void put_header(const struct flat_printer *self)
+{
+	writer_puts(self->writer, "# tracer: function\n#\n");
+	if (!self->flags) {
+		writer_puts(self->writer, "#           TASK-PID     CPU#     TIMESTAMP  FUNCTION\n"
+					  "#              | |         |         |         |\n");
+		return;
+	}
+	writer_puts(self->writer, "#                                _-----=> irqs-off/BH-disabled\n"
+				  "#                               / _----=> need-resched\n"
+				  "#                              | / _---=> hardirq/softirq\n"
+				  "#                              || / _--=> preempt-depth\n"
+				  "#                              ||| / _-=> migrate-disable\n"
+				  "#                              |||| /     delay\n"
+				  "#           TASK-PID     CPU#  |||||  TIMESTAMP  FUNCTION\n"
+				  "#              | |         |   |||||     |         |\n");
+}
+
+static char *begin_line(const struct flat_printer *self, const struct moment *at)
+{
+	char comm[COMM_SIZE];
+	size_t length = put_comm(comm, &at->task, COMM_SIZE - 1) - comm;
+	char *out = put_blanks(writer_reserve(self->writer, LINE_SIZE), COMM_WIDTH - length);
+	char *tid = put_literal(mempcpy(out, comm, length), "-");
+
+	for (out = put_decimal(tid, at->task.tid, 0, ' '); out < tid + TID_WIDTH;)
+		*out++ = ' ';
+	out = put_literal(put_decimal(put_literal(out, " ["), at->cpu, 3, '0'), "] ");
+	if (self->flags)
+		out = put_literal(stpcpy(out, at->flags[0] ? at->flags : "....."), " ");
+	return put_literal(put_timestamp(out, at->time), ": ");
+}
+
+static char *put_caller(char *out, const struct call_site *site)
+{
+	return site->caller ? stpcpy(out, site->caller->symbol) : put_hex(out, site->address);
+}
+
+static void put_call(const struct flat_printer *self, const struct step *step)
+{
+	struct writer *writer = self->writer;
+	char *out = stpcpy(begin_line(self, &step->at), step->function->symbol);
+
+	if (step->text)
+		out = put_literal(stpcpy(put_literal(out, "("), step->text), ")");
+	if (step->site)
+		out = put_caller(put_literal(out, " <-"), step->site);
+	writer->at = put_literal(out, "\n");
+	if (!step->backtrace)
+		return;
+
+	out = put_literal(begin_line(self, &step->at), "<stack trace>\n => ");
+	writer->at = put_literal(stpcpy(out, step->function->symbol), "\n");
+	for (uint32_t i = 0; i < step->backtrace->count; i++) {
+		out = put_literal(writer_reserve(writer, LINE_SIZE), " => ");
+		writer->at = put_literal(put_caller(out, step->backtrace->sites[i]), "\n");
+	}
+}
+
+static void put_step(struct step_sink *sink, const struct step *step)
+{
+	struct flat_printer *self = container_of(sink, struct flat_printer, sink);
+
+	if (!self->started)
+		put_header(self);
+	self->started = true;
+	if (step->kind == STEP_OPEN && step->frame == FRAME_CALL && !step->gap)
+		put_call(self, step);
+	else if (step->kind == STEP_LOSS)
+		writer_format(self->writer, "CPU:%u [LOST %" PRIu64 " EVENTS]\n", step->at.cpu,
+			      step->lost_events);
+	else if (step->kind >= STEP_TICK)
+		writer_flush(self->writer);
+}
+
+static void destroy(struct step_sink *sink)
+{
+	free(container_of(sink, struct flat_printer, sink));
+}
+
+struct step_sink *flat_printer_create(struct writer *writer, bool flags)
+{
+	struct flat_printer *self = NEW(struct flat_printer);
+
+	self->sink = (struct step_sink){ put_step, destroy };
+	self->writer = writer;
+	self->flags = flags;
+	return &self->sink;
+}

@@ -1,0 +1,8 @@
+/* Prints a line per call, as the kernel's function tracer does. */
+#pragma once
+
+#include "base/writer.h"
+#include "stack/step.h"
+
+/* `writer` must outlast the sink. `flags` adds the column of latency flags. */
+struct step_sink *flat_printer_create(struct writer *writer, bool flags);

@@ -1,0 +1,132 @@
+/*
+ * Prints steps as function_graph text, folding leaves as the kernel does: a call takes one line if
+ * its return is the next thing on its CPU. Other CPUs' lines queue up behind it until that is
+ * known.
+ */
+#include "output/graph.h"
+
+#include "base/clock.h"
+
+/* An opener that has waited this long, or for this many lines, is printed unfolded. */
+#define PATIENCE (250 * NS_PER_MS)
+#define QUEUE_LINES 16384
+
+struct line {
+	struct step step;
+	struct step close;
+	enum { PLAIN, WAITING, LEAF } state;
+};
+
+struct graph_printer {
+	struct step_sink sink;
+	struct graph_lines lines;
+	bool started;
+	struct line *queue;
+	uint64_t head, tail;
+	ARRAY(struct line *) waiting; /* by CPU */
+};
+
+static void stop_waiting(struct graph_printer *self, struct line *line)
+{
+	line->state = PLAIN;
+	self->waiting.at[line->step.at.cpu] = NULL;
+}
+
+/* Prints the queue up to the first opener that is still waiting and began after `overdue`. */
+static void print_queue(struct graph_printer *self, uint64_t overdue)
+{
+	for (; self->head != self->tail; self->head++) {
+		struct line *line = &self->queue[self->head % QUEUE_LINES];
+
+		if (line->state == WAITING) {
+			if (line->step.at.time >= overdue && self->tail - self->head < QUEUE_LINES)
+				return;
+			stop_waiting(self, line);
+		}
+		if (line->state == LEAF) {
+			graph_put_leaf(&self->lines, &line->step, &line->close);
+			step_release(&line->close);
+		} else {
+			graph_put_step(&self->lines, &line->step);
+		}
+		step_release(&line->step);
+	}
+	/* Start over, so that a short queue stays in the cache. */
+	self->head = self->tail = 0;
+}
+
+static bool completes_leaf(const struct line *line, const struct step *step)
+{
+	return step->kind == STEP_CLOSE && step->track == line->step.track &&
+	       step->depth == line->step.depth && step->function == line->step.function &&
+	       step->at.task.tid == line->step.at.task.tid && step->timed;
+}
+
+static void put_line(struct graph_printer *self, const struct step *step)
+{
+	struct line **waiting = array_item(&self->waiting, step->at.cpu);
+	struct line *line = *waiting;
+
+	if (line) {
+		stop_waiting(self, line);
+		if (completes_leaf(line, step)) {
+			line->state = LEAF;
+			step_keep(&line->close, step);
+			print_queue(self, 0);
+			return;
+		}
+		print_queue(self, 0);
+	}
+
+	bool may_fold = step->kind == STEP_OPEN && step->frame == FRAME_CALL && !step->gap;
+
+	if (!may_fold && self->head == self->tail) {
+		graph_put_step(&self->lines, step);
+		return;
+	}
+	line = &self->queue[self->tail++ % QUEUE_LINES];
+	step_keep(&line->step, step);
+	line->state = may_fold ? WAITING : PLAIN;
+	*waiting = may_fold ? line : NULL;
+	if (self->tail - self->head == QUEUE_LINES)
+		print_queue(self, 0);
+}
+
+static void put_step(struct step_sink *sink, const struct step *step)
+{
+	struct graph_printer *self = container_of(sink, struct graph_printer, sink);
+
+	if (!self->started)
+		graph_put_header(&self->lines);
+	self->started = true;
+	if (step->kind < STEP_TICK) {
+		put_line(self, step);
+		return;
+	}
+	if (step->kind == STEP_END)
+		print_queue(self, UINT64_MAX);
+	else if (step->at.time > PATIENCE)
+		print_queue(self, step->at.time - PATIENCE);
+	writer_flush(self->lines.writer);
+}
+
+static void destroy(struct step_sink *sink)
+{
+	struct graph_printer *self = container_of(sink, struct graph_printer, sink);
+
+	print_queue(self, UINT64_MAX);
+	graph_lines_deinit(&self->lines);
+	free(self->waiting.at);
+	free(self->queue);
+	free(self);
+}
+
+struct step_sink *graph_printer_create(struct writer *writer, const struct graph_style *style)
+{
+	struct graph_printer *self = NEW(struct graph_printer);
+
+	self->sink = (struct step_sink){ put_step, destroy };
+	self->lines = (struct graph_lines){ .writer = writer, .style = *style };
+	self->queue = must_alloc(QUEUE_LINES, sizeof(*self->queue));
+	return &self->sink;
+}

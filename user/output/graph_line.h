@@ -1,0 +1,43 @@
+/* Formats steps as the lines of function_graph. */
+#pragma once
+
+#include "base/writer.h"
+#include "stack/step.h"
+
+struct graph_style {
+	/* The columns. */
+	bool abstime;
+	bool cpu;
+	bool task;
+	bool flags;
+	bool duration;
+	bool overhead;
+	uint8_t cpu_digits;
+
+	bool tail; /* name every closer */
+	bool retaddr;
+	bool inline_frames; /* and with them demangled names, which the kernel never prints */
+	bool srcline;
+	bool full_source_path;
+	bool colour;
+};
+
+/* What the kernel's printer remembers of each CPU. */
+struct cpu_memory {
+	struct task task;
+	bool has_task;
+	ARRAY(const struct function *) opened; /* by depth */
+};
+
+struct graph_lines {
+	struct writer *writer;
+	struct graph_style style;
+	ARRAY(struct cpu_memory) cpus;
+};
+
+void graph_lines_deinit(struct graph_lines *lines);
+
+void graph_put_header(struct graph_lines *lines);
+void graph_put_step(struct graph_lines *lines, const struct step *step);
+/* One line for a call with nothing beneath it. */
+void graph_put_leaf(struct graph_lines *lines, const struct step *open, const struct step *close);

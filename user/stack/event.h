@@ -1,0 +1,96 @@
+/* The one stream of events that every source of a trace produces, in time order. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "abi.h"
+#include "symbols/function.h"
+#include "symbols/values.h"
+
+/* Sources keep depths and CPU numbers below these. */
+#define EVENT_MAX_DEPTH 1024
+#define EVENT_MAX_CPUS 8192
+
+#define FLAGS_SIZE 6
+
+struct task {
+	uint32_t tid; /* 0 for the idle task of every CPU */
+	uint32_t pid;
+	uint32_t parent_pid;
+	char comm[COMM_SIZE]; /* any bytes at all, ending in a NUL */
+};
+
+enum context { CONTEXT_TASK, CONTEXT_SOFTIRQ, CONTEXT_HARDIRQ, CONTEXT_NMI };
+
+/* When, where and for whom something happened: the columns of a line. */
+struct moment {
+	uint64_t time;
+	struct task task;
+	uint16_t cpu;
+	uint8_t context;
+	char flags[FLAGS_SIZE]; /* the latency flags; empty if the source has none here */
+};
+
+/* Return addresses, innermost first. */
+struct backtrace {
+	uint32_t count;
+	const struct call_site *sites[];
+};
+
+enum loss {
+	LOSS_RING_FULL,
+	LOSS_NO_SLOT,
+	LOSS_TOO_DEEP,
+	LOSS_NO_EXIT,
+	LOSS_GUARD, /* an upper bound */
+	LOSSES
+};
+
+enum event_kind {
+	EVENT_ENTRY,
+	EVENT_EXIT,
+	EVENT_OPEN_CALL, /* a call is open at `depth`, and its entry was lost */
+	EVENT_UNWIND, /* the lane's calls at `depth` and beneath are over, and their exits were lost
+		       */
+	EVENT_STRAY_EXIT, /* of a call whose entry was never seen */
+	EVENT_TOO_DEEP, /* a call past the collector's depth cap */
+	EVENT_TASK_END,
+	EVENT_LOSS,
+	EVENT_TICK, /* no later event is older than this one */
+	EVENT_END,
+};
+
+struct event {
+	struct moment at;
+	uint8_t kind;
+	/*
+	 * A stack holds the open calls of one task, whatever becomes of its thread id; once empty,
+	 * it may pass to another. Each lane in it has depths of its own, and interrupts the lanes
+	 * below.
+	 */
+	uint8_t lane;
+	uint16_t depth;
+	uint64_t stack;
+	const struct function *function;
+	uint64_t slept; /* rises by the time that the task is switched out, if that is measured */
+
+	/* Of an entry. The last two hold only during put(). All may be NULL. */
+	const struct call_site *site;
+	const struct arguments *arguments;
+	const struct backtrace *backtrace;
+	bool tail_call; /* so it returns to where its parent does */
+
+	/* Of an exit. */
+	bool has_retval;
+	uint64_t retval;
+
+	/* Of a loss. */
+	enum loss loss;
+	uint64_t lost_calls;
+	uint64_t lost_events; /* entries and exits, if this is the place where they are missing */
+};
+
+struct event_sink {
+	void (*put)(struct event_sink *sink, const struct event *event);
+};

@@ -1,0 +1,249 @@
+/* Turns a function's BTF into a prototype, a declaration, or the reason that fentry refuses it. */
+#include <bpf/btf.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "abi.h"
+#include "symbols/kernel_btf.h"
+
+#define LARGEST_ARGUMENT 16
+
+static const struct btf_type *strip(const struct btf *btf, uint32_t id)
+{
+	const struct btf_type *type = btf__type_by_id(btf, id);
+
+	while (btf_is_mod(type) || btf_is_typedef(type))
+		type = btf__type_by_id(btf, type->type);
+	return type;
+}
+
+static const struct btf_type *signature_of(const struct btf *btf, uint32_t function)
+{
+	return btf__type_by_id(btf, btf__type_by_id(btf, function)->type);
+}
+
+static bool is_variadic(const struct btf_type *signature)
+{
+	return btf_vlen(signature) && btf_params(signature)[btf_vlen(signature) - 1].type == 0;
+}
+
+static uint32_t size_of(const struct btf_type *type)
+{
+	return btf_is_ptr(type) ? sizeof(uint64_t) : btf_is_void(type) ? 0 : type->size;
+}
+
+const char *btf_fentry_obstacle(const struct btf *btf, uint32_t id)
+{
+	const struct btf_type *signature = signature_of(btf, id);
+	const struct btf_type *result = strip(btf, signature->type);
+	uint32_t words = 0;
+
+	if (is_variadic(signature))
+		return "it takes a variable number of arguments";
+	if (btf_is_composite(result) || size_of(result) > sizeof(uint64_t))
+		return "it returns a structure";
+	for (uint32_t i = 0; i < btf_vlen(signature); i++) {
+		const struct btf_type *type = strip(btf, btf_params(signature)[i].type);
+
+		if (size_of(type) == 0 || size_of(type) > LARGEST_ARGUMENT || btf_is_union(type))
+			return "it takes a union, or an empty or large structure, by value";
+		words += (size_of(type) + 7) / 8;
+	}
+	return words > MAX_ARG_WORDS ? "it has too many arguments" : NULL;
+}
+
+static const struct enumeration *enumeration_of(struct kernel_btf *types, const struct btf *btf,
+						const struct btf_type *type, struct code *code)
+{
+	struct enumeration *enumeration = map_get(&types->enumerations, (uintptr_t)type);
+
+	if (enumeration)
+		return enumeration;
+	enumeration = code_alloc(code, sizeof(*enumeration) +
+					       btf_vlen(type) * sizeof(enumeration->values[0]));
+	enumeration->count = btf_vlen(type);
+	for (uint32_t i = 0; i < enumeration->count; i++) {
+		bool wide = btf_is_enum64(type);
+		uint32_t name = wide ? btf_enum64(type)[i].name_off : btf_enum(type)[i].name_off;
+
+		enumeration->values[i] = (struct enumerator){
+			code_name(code, btf__name_by_offset(btf, name)),
+			wide ? (int64_t)btf_enum64_value(&btf_enum64(type)[i]) :
+			       btf_enum(type)[i].val,
+		};
+	}
+	map_put(&types->enumerations, (uintptr_t)type, enumeration);
+	return enumeration;
+}
+
+static struct value_type value_type_of(struct kernel_btf *types, const struct btf *btf, uint32_t id,
+				       struct code *code)
+{
+	const struct btf_type *type = strip(btf, id);
+	struct value_type value = { TYPE_UNKNOWN, size_of(type), NULL };
+
+	if (btf_is_void(type)) {
+		value.kind = TYPE_VOID;
+	} else if (btf_is_ptr(type)) {
+		value.kind = TYPE_POINTER;
+	} else if (btf_is_int(type)) {
+		value.kind = btf_int_encoding(type) & BTF_INT_BOOL   ? TYPE_BOOL :
+			     btf_int_encoding(type) & BTF_INT_SIGNED ? TYPE_SIGNED :
+								       TYPE_UNSIGNED;
+	} else if (btf_is_any_enum(type)) {
+		value.kind = TYPE_ENUM;
+		value.enumeration = enumeration_of(types, btf, type, code);
+	} else if (btf_is_composite(type)) {
+		value.kind = btf_is_union(type) ? TYPE_UNION : TYPE_STRUCT;
+	}
+	return value;
+}
+
+/* Data that is no C string also travels as `char *`, usually under such a name. */
+static bool is_buffer_name(const char *name)
+{
+	return strstr(name, "buf") || strstr(name, "data") || strstr(name, "addr") ||
+	       strstr(name, "val") == name + 3 /* optval */;
+}
+
+static enum fetch_kind fetch_kind_of(const struct btf *btf, uint32_t id, const char *parameter)
+{
+	static const struct {
+		const char *name;
+		enum fetch_kind kind;
+	} named[] = {
+		{ "file", FETCH_FILE },
+		{ "path", FETCH_PATH },
+		{ "dentry", FETCH_DENTRY },
+		{ "filename", FETCH_FILENAME },
+	};
+	const struct btf_type *pointer = strip(btf, id);
+
+	if (!btf_is_ptr(pointer))
+		return FETCH_NOTHING;
+
+	const struct btf_type *target = strip(btf, pointer->type);
+	const char *name = btf__name_by_offset(btf, target->name_off);
+
+	if (btf_is_int(target) && strcmp(name, "char") == 0) {
+		const struct btf_type *qualifier = btf__type_by_id(btf, pointer->type);
+
+		while (btf_is_mod(qualifier) && !btf_is_const(qualifier))
+			qualifier = btf__type_by_id(btf, qualifier->type);
+		return btf_is_const(qualifier) && !is_buffer_name(parameter) ? FETCH_STRING :
+									       FETCH_NOTHING;
+	}
+	for (size_t i = 0; btf_is_struct(target) && i < ARRAY_SIZE(named); i++) {
+		if (strcmp(name, named[i].name) == 0)
+			return named[i].kind;
+	}
+	return FETCH_NOTHING;
+}
+
+struct prototype *kernel_btf_prototype(struct kernel_btf *types, const struct btf *btf, uint32_t id,
+				       struct code *code)
+{
+	const struct btf_type *signature = signature_of(btf, id);
+	uint32_t count = MIN(btf_vlen(signature) - is_variadic(signature), MAX_PARAMETERS);
+	struct prototype *prototype =
+		code_alloc(code, sizeof(*prototype) + count * sizeof(prototype->parameters[0]));
+
+	prototype->result = value_type_of(types, btf, signature->type, code);
+	prototype->variadic = count < btf_vlen(signature);
+	prototype->count = count;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct btf_param *from = &btf_params(signature)[i];
+		const char *name = code_name(code, btf__name_by_offset(btf, from->name_off));
+
+		prototype->parameters[i] = (struct parameter){
+			.name = name,
+			.type = value_type_of(types, btf, from->type, code),
+			.fetch = fetch_kind_of(btf, from->type, name),
+		};
+	}
+	return prototype;
+}
+
+static bool take_word(const char **text, const char *word)
+{
+	bool present = strncmp(*text, word, strlen(word)) == 0;
+
+	*text += present ? strlen(word) : 0;
+	return present;
+}
+
+void kernel_btf_parameter(struct kernel_btf *types, const char *declaration, struct code *code,
+			  struct parameter *parameter)
+{
+	/* BTF spells these otherwise. */
+	static const struct {
+		const char *name;
+		struct value_type type;
+	} plain[] = {
+		{ "int", { TYPE_SIGNED, 4 } },
+		{ "long", { TYPE_SIGNED, 8 } },
+		{ "unsigned", { TYPE_UNSIGNED, 4 } },
+		{ "unsigned int", { TYPE_UNSIGNED, 4 } },
+		{ "unsigned long", { TYPE_UNSIGNED, 8 } },
+	};
+	bool constant = take_word(&declaration, "const ");
+	const char *star = strchr(declaration, '*');
+
+	if (star) {
+		/* mount(2) and a few others declare their strings without const. */
+		bool text = constant || strstr(parameter->name, "name") ||
+			    strcmp(parameter->name, "type") == 0;
+
+		parameter->type = (struct value_type){ TYPE_POINTER, sizeof(uint64_t) };
+		if (take_word(&declaration, "char ") && !star[1] && text &&
+		    !is_buffer_name(parameter->name))
+			parameter->fetch = FETCH_STRING;
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(plain); i++) {
+		if (strcmp(declaration, plain[i].name) == 0) {
+			parameter->type = plain[i].type;
+			return;
+		}
+	}
+
+	int kind = take_word(&declaration, "enum ") ? BTF_KIND_ENUM : BTF_KIND_TYPEDEF;
+	int id = btf__find_by_name_kind(types->vmlinux, declaration, kind);
+
+	parameter->type = id > 0 ? value_type_of(types, types->vmlinux, id, code) :
+				   (struct value_type){ TYPE_UNSIGNED, sizeof(uint64_t) };
+}
+
+static void append_declaration(void *stream, const char *format, va_list args)
+{
+	vfprintf(stream, format, args);
+}
+
+char *btf_declaration(const struct btf *btf, uint32_t id)
+{
+	const struct btf_type *signature = signature_of(btf, id);
+	char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+	struct btf_dump *dump = btf_dump__new(btf, append_declaration, stream, NULL);
+	LIBBPF_OPTS(btf_dump_emit_type_decl_opts, options,
+		    .field_name = btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off));
+
+	btf_dump__emit_type_decl(dump, signature->type, &options);
+	fputs(btf_vlen(signature) ? "(" : "(void", stream);
+	for (uint32_t i = 0; i < btf_vlen(signature); i++) {
+		const struct btf_param *parameter = &btf_params(signature)[i];
+
+		options.field_name = btf__name_by_offset(btf, parameter->name_off);
+		fputs(i ? ", " : "", stream);
+		if (parameter->type)
+			btf_dump__emit_type_decl(dump, parameter->type, &options);
+		else
+			fputs("...", stream);
+	}
+	fputs(")", stream);
+	btf_dump__free(dump);
+	fclose(stream);
+	return text;
+}

@@ -1,0 +1,24 @@
+/* Finds the file that has the DWARF of a kernel image or module, by its build id. */
+#pragma once
+
+#include <stdbool.h>
+
+#define BUILD_ID_SIZE 129 /* in hex, with a NUL */
+
+/* Reads the build id of the running kernel, or of a loaded module. Does not log. */
+bool build_id_of_running(const char *module, char id[BUILD_ID_SIZE]);
+
+/*
+ * Checks that `path` is an ELF file with DWARF, and that it has build id `id` unless that is NULL.
+ * Logs.
+ */
+int debug_file_check(const char *path, const char *id);
+
+/* These return a path to free, or NULL. They use no network and do not log. */
+char *debug_file_of_kernel(const char *id, const char *release);
+/* `vmlinux` is the kernel's own file, if known: modules often lie near it. */
+char *debug_file_of_module(const char *id, const char *release, const char *module,
+			   const char *vmlinux);
+
+/* Asks the servers in DEBUGINFOD_URLS, showing progress. Logs. */
+int debug_file_download(const char *id, char **path);

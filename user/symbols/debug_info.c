@@ -1,0 +1,91 @@
+/* Opens the DWARF of one kernel and its modules. */
+#include "symbols/debug_info.h"
+
+#include <string.h>
+
+#include "base/log.h"
+
+struct module_dwarf {
+	struct dwarf *dwarf; /* NULL if there is none */
+};
+
+static int find_vmlinux(struct debug_info *info, const char *id)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+
+	if (info->options.vmlinux) {
+		info->path = must_strdup(info->options.vmlinux);
+		return debug_file_check(info->path, id);
+	}
+	info->path = id ? debug_file_of_kernel(id, info->release) : NULL;
+	if (info->path || info->options.mode != INLINE_REQUIRED)
+		return 0;
+	if (!id || !servers || !*servers)
+		return fail(ENOENT,
+			    "--inline needs the DWARF of Linux %s, and there is none "
+			    "here; " DEBUG_INFO_ADVICE,
+			    info->release);
+
+	int error = debug_file_download(id, &info->path);
+
+	return error ? error : debug_file_check(info->path, id);
+}
+
+int debug_info_init(struct debug_info *info, const struct debug_options *options, struct code *code,
+		    const char *id, const char *release)
+{
+	*info = (struct debug_info){ .options = *options, .code = code };
+	info->release = must_strdup(release);
+	if (options->mode == INLINE_OFF && !options->lines)
+		return 0;
+
+	int error = find_vmlinux(info, id);
+
+	if (!error && info->path) {
+		debug("DWARF from %s", info->path);
+		info->kernel = dwarf_create(info->path, code, NULL);
+		if (!info->kernel)
+			error = fail(ENOEXEC, "cannot read the DWARF in '%s': the file is damaged",
+				     info->path);
+	}
+	if (error)
+		debug_info_deinit(info);
+	return error;
+}
+
+static void module_dwarf_destroy(void *module)
+{
+	dwarf_destroy(((struct module_dwarf *)module)->dwarf);
+	free(module);
+}
+
+void debug_info_deinit(struct debug_info *info)
+{
+	map_deinit(&info->modules, module_dwarf_destroy);
+	dwarf_destroy(info->kernel);
+	free(info->release);
+	free(info->path);
+	*info = (struct debug_info){};
+}
+
+struct dwarf *debug_info_module(struct debug_info *info, const char *module, const char *id)
+{
+	if (!info->kernel)
+		return NULL;
+	module = code_name(info->code, module);
+
+	struct module_dwarf *entry = map_get(&info->modules, (uintptr_t)module);
+
+	if (!entry) {
+		autofree char *path =
+			id && *id ? debug_file_of_module(id, info->release, module, info->path) :
+				    NULL;
+
+		entry = NEW(struct module_dwarf);
+		entry->dwarf = path ? dwarf_create(path, info->code, module) : NULL;
+		map_put(&info->modules, (uintptr_t)module, entry);
+		if (!entry->dwarf)
+			notice("no DWARF for module %s, so no inline frames in it", module);
+	}
+	return entry->dwarf;
+}

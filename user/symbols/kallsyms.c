@@ -1,0 +1,201 @@
+/* Reads /proc/kallsyms. */
+#include "symbols/kallsyms.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+
+/* A module's last function has no next symbol. Its text ends with its page at the earliest. */
+#define PAGE_BYTES 4096
+
+static bool starts_with(const char *string, const char *prefix)
+{
+	return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_wanted_variable(const char *name)
+{
+	return strcmp(name, "preempt_dynamic_mode") == 0 ||
+	       strcmp(name, "ftrace_pages_start") == 0 || starts_with(name, "__syscall_meta_");
+}
+
+/* The padding before a function has a symbol, which only ends the function before it. */
+static bool is_padding(const char *name)
+{
+	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
+}
+
+static const char *module_name(struct kallsyms *kallsyms, const char *name)
+{
+	struct strings *modules = &kallsyms->modules;
+
+	if (!modules->count || strcmp(modules->at[modules->count - 1], name) != 0)
+		strings_add(modules, name);
+	return modules->at[modules->count - 1];
+}
+
+/* "ADDRESS TYPE NAME", then a tab and "[MODULE]" outside the kernel image. */
+static void add_line(struct kallsyms *kallsyms, char *line)
+{
+	uint64_t address = 0;
+
+	for (; isxdigit((unsigned char)*line); line++)
+		address = address << 4 | (*line <= '9' ? *line - '0' : (*line | 0x20) - 'a' + 10);
+	if (line[0] != ' ' || !line[1] || line[2] != ' ')
+		return;
+
+	bool is_code = (line[1] | 0x20) == 't' || (line[1] | 0x20) == 'w';
+	char *name = line + 3, *end = name + strcspn(name, "\t\n");
+	char *module = end[0] == '\t' && end[1] == '[' ? end + 2 : NULL;
+
+	*end = '\0';
+	if (module)
+		module[strcspn(module, "]")] = '\0';
+	/* Generated code comes and goes, so its names would soon be wrong. */
+	if (module && (strcmp(module, "bpf") == 0 || starts_with(module, "__builtin__")))
+		return;
+	if (!is_code && !is_wanted_variable(name))
+		return;
+	*array_add(&kallsyms->symbols) = (struct symbol){
+		.address = address,
+		.name = is_padding(name) ? NULL : must_strdup(name),
+		.module = module ? module_name(kallsyms, module) : NULL,
+		.size = kallsyms->symbols.count, /* for now, to keep the sort stable */
+		.is_code = is_code,
+	};
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->address != b->address)
+		return a->address < b->address ? -1 : 1;
+	return a->size < b->size ? -1 : 1;
+}
+
+/* The kernel image comes first and in order; only the modules above it need sorting. */
+static void sort_modules(struct kallsyms *kallsyms)
+{
+	size_t first = 0, count = kallsyms->symbols.count;
+
+	while (first < count && !kallsyms->symbols.at[first].module)
+		first++;
+	qsort(kallsyms->symbols.at + first, count - first, sizeof(struct symbol), by_address);
+}
+
+static void measure_and_drop_padding(struct kallsyms *kallsyms)
+{
+	struct symbol *symbols = kallsyms->symbols.at;
+	size_t count = kallsyms->symbols.count, kept = 0, next = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct symbol symbol = symbols[i];
+
+		while (next < count && (next <= i || symbols[next].address == symbol.address))
+			next++;
+		if (next < count && symbols[next].module == symbol.module && symbols[next].is_code)
+			symbol.size = symbols[next].address - symbol.address;
+		else
+			symbol.size = PAGE_BYTES - symbol.address % PAGE_BYTES;
+		if (symbol.name)
+			symbols[kept++] = symbol;
+	}
+	kallsyms->symbols.count = kept;
+}
+
+static struct symbol *find_with_key(const struct kallsyms *kallsyms, const char *name,
+				    uint64_t *key)
+{
+	for (*key = text_hash(name, strlen(name));; ++*key) {
+		struct symbol *symbol = map_get(&kallsyms->by_name, *key);
+
+		if (!symbol || strcmp(symbol->name, name) == 0)
+			return symbol;
+	}
+}
+
+static void index_names(struct kallsyms *kallsyms)
+{
+	for (size_t i = kallsyms->symbols.count; i--;) {
+		struct symbol *symbol = &kallsyms->symbols.at[i];
+		uint64_t key;
+
+		symbol->namesake = find_with_key(kallsyms, symbol->name, &key);
+		map_put(&kallsyms->by_name, key, symbol);
+	}
+}
+
+int kallsyms_init(struct kallsyms *kallsyms, const char *path)
+{
+	autofclose FILE *file = fopen(path, "re");
+	autofree char *line = NULL;
+	size_t capacity = 0;
+
+	*kallsyms = (struct kallsyms){};
+	if (!file)
+		return fail_errno(errno, "cannot read %s", path);
+	while (getline(&line, &capacity, file) > 0)
+		add_line(kallsyms, line);
+
+	size_t count = kallsyms->symbols.count;
+
+	if (!count || !kallsyms->symbols.at[count - 1].address) {
+		kallsyms_deinit(kallsyms);
+		return fail(EPERM,
+			    "%s hides the kernel's addresses; run with CAP_SYSLOG, and with "
+			    "the sysctl kernel.kptr_restrict at 0 or 1",
+			    path);
+	}
+	sort_modules(kallsyms);
+	measure_and_drop_padding(kallsyms);
+	index_names(kallsyms);
+	return 0;
+}
+
+void kallsyms_deinit(struct kallsyms *kallsyms)
+{
+	array_each(symbol, &kallsyms->symbols)
+		free(symbol->name);
+	free(kallsyms->symbols.at);
+	map_deinit(&kallsyms->by_name, NULL);
+	strings_deinit(&kallsyms->modules);
+	*kallsyms = (struct kallsyms){};
+}
+
+struct symbol *kallsyms_find(const struct kallsyms *kallsyms, const char *name)
+{
+	uint64_t key;
+
+	return find_with_key(kallsyms, name, &key);
+}
+
+struct symbol *kallsyms_first_alias(const struct kallsyms *kallsyms, struct symbol *symbol)
+{
+	while (symbol > kallsyms->symbols.at && symbol[-1].address == symbol->address)
+		symbol--;
+	return symbol;
+}
+
+struct symbol *kallsyms_around(const struct kallsyms *kallsyms, uint64_t address)
+{
+	size_t low = 0, high = kallsyms->symbols.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (kallsyms->symbols.at[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return NULL;
+
+	struct symbol *symbol = kallsyms_first_alias(kallsyms, &kallsyms->symbols.at[low - 1]);
+
+	return symbol->is_code && address - symbol->address < symbol->size ? symbol : NULL;
+}

@@ -1,0 +1,38 @@
+/* The running kernel's symbols: every function, and the few variables that we read. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/alloc.h"
+#include "base/map.h"
+
+struct symbol {
+	uint64_t address;
+	char *name;
+	const char *module; /* NULL in the kernel image */
+	struct symbol *namesake; /* the next with this name */
+	uint32_t size; /* up to the next symbol, as the kernel reckons it */
+	uint32_t btf_id; /* 0 until kernel_btf_label() finds one */
+	bool is_code;
+	bool traceable; /* ftrace has a hook in it; set on the first of its aliases */
+};
+
+struct kallsyms {
+	ARRAY(struct symbol) symbols; /* by address; aliases in the kernel's order */
+	struct map by_name;
+	struct strings modules;
+};
+
+/* Logs. Fails if the kernel hides the addresses. */
+int kallsyms_init(struct kallsyms *kallsyms, const char *path);
+void kallsyms_deinit(struct kallsyms *kallsyms);
+
+/* The first symbol with this name, or NULL. */
+struct symbol *kallsyms_find(const struct kallsyms *kallsyms, const char *name);
+
+/* The function around `address`, under the name that the kernel would print, or NULL. */
+struct symbol *kallsyms_around(const struct kallsyms *kallsyms, uint64_t address);
+
+/* The first of the symbols that share an address with this one. */
+struct symbol *kallsyms_first_alias(const struct kallsyms *kallsyms, struct symbol *symbol);

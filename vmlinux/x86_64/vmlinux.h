@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The kernel types that the BPF programs use, cut down to the members that they read. libbpf
+ * relocates every access against the running kernel, so order and size here mean nothing.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define TASK_DEAD 0x80
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs {
+	unsigned long di, si, dx, cx, r8, r9, r10, ax, sp;
+};
+
+struct pid_namespace {
+	unsigned int level;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct qstr {
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct qstr d_name;
+};
+
+struct path {
+	struct dentry *dentry;
+};
+
+struct file {
+	struct path f_path;
+	void *private_data;
+};
+
+struct filename {
+	const char *name;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct task_struct {
+	unsigned int __state;
+	void *stack;
+	unsigned short migration_disabled;
+	int pid;
+	int tgid;
+	struct task_struct *real_parent;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	char comm[16];
+	struct files_struct *files;
+};
+
+struct rq {
+	unsigned int nr_pinned;
+};
+
+struct bpf_prog {
+	void *active;
+};
+
+/* Holds the preempt count in kernels that have no __preempt_count, such as 6.12. */
+struct pcpu_hot {
+	int preempt_count;
+};
+
+/* Serves as a window on any two words of kernel memory. */
+struct range {
+	__u64 start, end;
+};
+
+#pragma clang attribute pop
