@@ -11,6 +11,7 @@
 #define TASK_SLOTS 12288 /* tasks that can be inside traced calls at once */
 #define TID_LIMIT (1U << 22)
 #define COMM_SIZE 16
+#define PLAIN_STACK_SIZE 16384 /* and its alignment */
 
 /*
  * A lane is one stack of open calls and one batch of records, kept in a slot. Lane 0 belongs to the
@@ -24,7 +25,7 @@
 /* The low half of a link's cookie is the tag. */
 #define TAG_COPY_MASK 0x7 /* in the order in which the copies run */
 #define TAG_DOUBTED 0x8 /* on a frame: its exit may have been missed, so no exit matches it */
-#define TAG_ROOT 0x10
+#define TAG_ROOT 0x10 /* a graph may begin here */
 #define TAG_HIDE 0x20 /* neither this call nor anything beneath it */
 #define TAG_KPROBE 0x40
 #define TAG_FUNCTION_SHIFT 12
@@ -193,7 +194,7 @@ struct collector_config {
 	__u8 preemptible; /* a task can be switched out inside a program */
 	__u8 targeted; /* only tasks in the targets map, and those that they start */
 	__u8 inherit;
-	__u8 rooted;
+	__u8 plain; /* PLAIN_STACK_SIZE, and no option that the fast path does not know */
 	__u8 hiding;
 	__u8 no_irqs;
 	__u8 exit_state;

@@ -1,161 +1,97 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The programs that run on entry to and exit from traced functions. */
-#include "context.h"
+/* The programs that run on entry to and exit from traced functions: a fast path, or else call.h. */
+#include "call.h"
+#include "lane_fast.h"
 #include "scheduler.h"
-#include "values.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 static bool (*const session_is_return)(void *ctx) = (void *)CALL_SESSION_IS_RETURN;
 static __u64 *(*const session_cookie)(void *ctx) = (void *)CALL_SESSION_COOKIE;
 
-/* Tail calls between kprobes share a frame, so each takes the next address in the word below. */
-#define MAX_TAIL_CALLS 8
-
-static __always_inline bool is_muted_irq(__u32 count)
+/* As lane_hold(), but only for the task's own lane. NULL if it holds nothing. */
+static __always_inline struct slot *hold_task_lane(struct cpu_state *cpu, __u64 frame)
 {
-	return config.no_irqs && (count & (config.hardirq_mask | config.nmi_mask));
+	if (!config.plain || cpu->lanes_in_use)
+		return NULL;
+	cpu->busy[0] = true;
+	ordered();
+
+	/* `stack` is 0 unless the task is traced and has a slot. */
+	struct slot *slot = (frame & -PLAIN_STACK_SIZE) == cpu->stack && state.ready ?
+				    bpf_map_lookup_elem(&slots, &cpu->slot) :
+				    NULL;
+
+	if (!slot)
+		cpu->busy[0] = false;
+	return slot;
 }
 
-/* Whether the filters keep a call at the top of the held lane. */
-static __always_inline bool is_wanted(const struct hold *hold, __u32 tag)
+static __always_inline enum fast_verdict enter_fast(void *ctx, bool kprobe, struct cpu_state *cpu,
+						    __u64 frame, __u64 *memo)
 {
-	__u32 depth = hold->outer_depth + hold->slot->depth;
+	struct slot *slot = hold_task_lane(cpu, frame);
 
-	if (depth)
-		return !config.max_depth || depth < config.max_depth;
-	if (config.rooted && !(tag & TAG_ROOT))
-		return false;
-	return !hold->cpu->excluded && (!config.comm_count || comm_is_chosen(hold->index));
-}
+	if (!slot)
+		return FAST_UNUSUAL;
 
-static __always_inline bool is_kprobe_tail_call(const struct slot *slot, __u32 *addr)
-{
-	__u64 top = slot->depth - 1;
+	__u32 tag = bpf_get_attach_cookie(ctx);
+	enum fast_verdict verdict = lane_fast_entry(slot, frame, tag);
 
-	if (top >= MAX_FRAMES || !(slot->tag[top] & TAG_KPROBE) ||
-	    *addr - slot->addr[top] >= MAX_TAIL_CALLS - 1)
-		return false;
-	*addr = slot->addr[top] - 1;
-	return true;
-}
+	if (verdict == FAST_RECORD) {
+		__u32 site = call_site(ctx, kprobe, frame);
+		__u32 head =
+			record_head(tag, RECORD_ENTRY) | state_digest(preempt_count() - kprobe);
 
-/*
- * A tail call from a traced parent returns into the parent's trampoline. Modules lie outside the
- * kernel image too; the agent tells them apart.
- */
-static __always_inline bool may_be_tail_call(const struct slot *slot, __u64 frame, __u32 site)
-{
-	if (site < config.text_end)
-		return false;
-
-	__u64 top = slot->depth - 1;
-
-	return top < MAX_FRAMES &&
-	       (__u32)trampoline_outer_frame(frame, config.direct_loads) == slot->addr[top];
-}
-
-/* Returns whether the lane now waits for the exit at `*addr`. */
-static __always_inline bool record_entry(void *ctx, bool kprobe, const struct hold *hold,
-					 __u64 frame, __u32 *addr, __u64 cookie)
-{
-	struct slot *slot = hold->slot;
-	__u32 tag = cookie;
-	bool tail = kprobe && is_kprobe_tail_call(slot, addr);
-
-	if (kprobe && config.hiding && slot->hidden == *addr + 1)
-		return false; /* a tail call from the hidden function */
-	if (!lane_is_new_call(slot, hold->index, *addr, tag))
-		return false;
-	if (config.hiding && (tag & TAG_HIDE)) {
-		lane_hide(slot, *addr);
-		return true;
+		*memo = make_memo(frame, tag);
+		if (site >= config.text_end || !lane_fast_push(slot, frame, tag, head, site))
+			verdict = FAST_UNUSUAL;
 	}
-	if (!is_wanted(hold, tag))
-		return false;
-
-	/* A kprobe handler runs with preemption disabled once more than its function. */
-	__u32 count = preempt_count() - kprobe;
-
-	if (is_muted_irq(count) || !lane_make_room(slot, hold->index, tag))
-		return false;
-
-	__u32 head = record_head(tag, RECORD_ENTRY) | state_digest(count);
-	__u32 site = kprobe ? read_word(frame, config.direct_loads) :
-			      trampoline_call_site(ctx, frame, config.direct_loads);
-
-	if (tail || may_be_tail_call(slot, frame, site))
-		head |= record_head(0, RECORD_TAIL_ENTRY);
-	if (config.copies > 1 && (tag & TAG_COPY_MASK))
-		__sync_fetch_and_add(&hold->cpu->rescued, 1);
-
-	if (values_make_calls()) {
-		slot->fetch_count = (count + kprobe) & PREEMPT_COUNT_BITS;
-		slot->fetch_addr = frame;
-	}
-
-	__u32 values = put_values(ctx, kprobe, slot, hold->index, cookie >> 32,
-				  hold->outer_depth + slot->depth == 0);
-
-	if (values_make_calls())
-		slot->fetch_addr = 0;
-	lane_push(slot, *addr, tag, head, site, values);
-	return true;
+	ordered();
+	cpu->busy[0] = false;
+	return verdict;
 }
 
-/* `memo` gets what a kprobe's exit needs: the frame's address and the tag. */
-static __always_inline bool enter(void *ctx, bool kprobe, struct cpu_state *cpu, __u64 frame,
-				  __u64 *memo)
+static __always_inline enum fast_verdict leave_fast(struct cpu_state *cpu, __u64 frame, __u32 addr,
+						    __u32 tag)
 {
-	struct hold hold;
-	enum hold_result result = lane_hold(&hold, cpu, frame, kprobe);
+	struct slot *slot = hold_task_lane(cpu, frame);
 
-	if (result == NOT_TRACED)
-		return false;
+	if (!slot)
+		return FAST_UNUSUAL;
 
-	__u64 cookie = bpf_get_attach_cookie(ctx);
+	enum fast_verdict verdict = lane_fast_exit(slot, addr, tag);
 
-	if (result == NO_SLOT_LEFT) {
-		if (!(cookie & (TAG_COPY_MASK | TAG_HIDE)))
-			__sync_fetch_and_add(&cpu->no_slot, 1);
-		return false;
-	}
-
-	__u32 addr = frame;
-	bool open = record_entry(ctx, kprobe, &hold, frame, &addr, cookie);
-
-	lane_release(&hold);
-	*memo = (__u64)addr << 32 | (__u32)cookie;
-	return open;
+	if (verdict == FAST_RECORD && !lane_fast_pop(slot, record_head(tag, RECORD_EXIT)))
+		verdict = FAST_UNUSUAL;
+	ordered();
+	cpu->busy[0] = false;
+	return verdict;
 }
 
-static __always_inline __u64 return_value(void *ctx, bool kprobe)
+/* Out of line, so that the fast paths keep their registers and need no stack. */
+static __noinline void enter_trampoline(void *ctx)
 {
-	__u64 value = 0;
+	__u64 memo;
 
-	if (kprobe)
-		return kprobe_retval(ctx);
-	bpf_get_func_ret(ctx, &value);
-	return value;
+	enter(ctx, false, this_cpu(), trampoline_frame(ctx), &memo);
 }
 
-static __always_inline void record_exit(void *ctx, bool kprobe, const struct hold *hold, __u32 addr,
-					__u32 tag)
+static __noinline void leave_trampoline(void *ctx)
 {
-	struct slot *slot = hold->slot;
-	enum exit_match match = lane_match_exit(slot, hold->index, addr, tag);
+	__u64 frame = trampoline_frame(ctx);
 
-	if (match == EXIT_MATCHED) {
-		__u32 head = record_head(tag, RECORD_EXIT);
+	leave(ctx, false, this_cpu(), frame, make_memo(frame, bpf_get_attach_cookie(ctx)));
+}
 
-		if (config.exit_state)
-			head |= state_digest(preempt_count() - kprobe);
-		lane_pop(slot, hold->index, head, config.retval ? return_value(ctx, kprobe) : 0);
-	} else if (match == EXIT_UNMATCHED && !(tag & TAG_COPY_MASK) && slot->depth < MAX_FRAMES &&
-		   is_wanted(hold, tag) && !is_muted_irq(preempt_count())) {
-		/* Only the copy that runs first knows that no other has closed the call. */
-		lane_note(hold->index, record_head(tag, RECORD_ORPHAN), 0);
-	}
+static __noinline int enter_kprobe(struct pt_regs *regs)
+{
+	return enter(regs, true, this_cpu(), kprobe_frame(regs), session_cookie(regs));
+}
+
+static __noinline void leave_kprobe(struct pt_regs *regs)
+{
+	leave(regs, true, this_cpu(), kprobe_frame(regs), *session_cookie(regs));
 }
 
 SEC("bpfgraph/entry")
@@ -164,8 +100,9 @@ int on_entry(void *ctx)
 	struct cpu_state *cpu = this_cpu();
 	__u64 memo;
 
-	if (cpu->watched)
-		enter(ctx, false, cpu, trampoline_frame(ctx), &memo);
+	if (cpu->watched &&
+	    enter_fast(ctx, false, cpu, trampoline_frame(ctx), &memo) == FAST_UNUSUAL)
+		enter_trampoline(ctx);
 	return 0;
 }
 
@@ -173,17 +110,14 @@ SEC("bpfgraph/exit")
 int on_exit(void *ctx)
 {
 	struct cpu_state *cpu = this_cpu();
-	struct hold hold;
 
 	if (!cpu->watched)
 		return 0;
 
 	__u64 frame = trampoline_frame(ctx);
 
-	if (lane_hold(&hold, cpu, frame, false) == HELD) {
-		record_exit(ctx, false, &hold, frame, bpf_get_attach_cookie(ctx));
-		lane_release(&hold);
-	}
+	if (leave_fast(cpu, frame, frame, bpf_get_attach_cookie(ctx)) == FAST_UNUSUAL)
+		leave_trampoline(ctx);
 	return 0;
 }
 
@@ -192,18 +126,21 @@ SEC("bpfgraph/session")
 int on_session(struct pt_regs *regs)
 {
 	struct cpu_state *cpu = this_cpu();
-	struct hold hold;
 
 	if (!cpu->watched)
 		return 1;
 
 	__u64 *memo = session_cookie(regs);
 
-	if (!session_is_return(regs))
-		return !enter(regs, true, cpu, kprobe_frame(regs), memo);
-	if (lane_hold(&hold, cpu, kprobe_frame(regs), true) == HELD) {
-		record_exit(regs, true, &hold, *memo >> 32, *memo);
-		lane_release(&hold);
+	if (session_is_return(regs)) {
+		if (leave_fast(cpu, kprobe_frame(regs), *memo >> 32, *memo) == FAST_UNUSUAL)
+			leave_kprobe(regs);
+		return 0;
 	}
-	return 0;
+
+	enum fast_verdict verdict = enter_fast(regs, true, cpu, kprobe_frame(regs), memo);
+
+	if (verdict == FAST_UNUSUAL)
+		return enter_kprobe(regs) ? 0 : 1;
+	return verdict == FAST_RECORD ? 0 : 1;
 }

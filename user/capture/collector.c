@@ -87,7 +87,6 @@ static int configure(struct collector *self, const struct collector_options *opt
 			       plan->linked[LINK_KPROBE] < plan->points.count,
 		.targeted = self->targeted,
 		.inherit = !tasks->no_inherit,
-		.rooted = plan->rooted,
 		.hiding = plan->hiding,
 		.no_irqs = options->no_irqs,
 		.exit_state = options->exit_flags,
@@ -97,6 +96,10 @@ static int configure(struct collector *self, const struct collector_options *opt
 		.stacks = options->stacks,
 		.sleep_time = options->sleep_time,
 	};
+	config->plain = config->stack_size == PLAIN_STACK_SIZE && !tasks->cpus &&
+			!config->comm_count && !config->max_depth && !config->hiding &&
+			!config->no_irqs && !config->exit_state && !config->args &&
+			!config->retval && !config->stacks && !config->sleep_time;
 	for (size_t i = 0; i < tasks->comms.count; i++)
 		config->comms[i] = comm_filter(tasks->comms.at[i]);
 	return kernel_find_irq_bits(kernel, &config->hardirq_mask, &config->nmi_mask);
