@@ -1,8 +1,8 @@
 # make          builds build/bpfgraph
 # make demo     traces a Debian kernel in QEMU
 # make test     runs the unit tests, then the guest tests
-# make help     lists the rest
 #
+# docs/development.md has the other targets.
 # V=1 shows the commands. CFLAGS and LDFLAGS are yours; what the build needs is kept apart.
 
 VERSION := 0.1.0
@@ -22,11 +22,11 @@ USER_FLAGS := -std=gnu11 $(WARNINGS) $(INCLUDES)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -D__TARGET_ARCH_x86 -Ivmlinux/$(ARCH) \
 	-idirafter /usr/include/$(ARCH)-linux-gnu
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBS := -lbpf -ldw -lelf -lcapstone -liberty
+LIBS := -lbpf -ldw -lelf -lcapstone -liberty -lzstd -lz -ljson-c -lncursesw -lprotobuf-c
 
 SOURCES := $(wildcard user/*.c user/*/*.c)
 OBJECTS := $(SOURCES:%.c=build/%.o)
-SKELETONS := $(patsubst bpf/%.bpf.c,build/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
+GENERATED := $(patsubst bpf/%.bpf.c,build/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 ifneq ($(V),1)
 .SILENT:
@@ -36,14 +36,17 @@ step = mkdir -p $(@D); $(call show,$(1))
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean help
+.PHONY: all clean
 
 all: build/bpfgraph
+
+# A folder's own rules may add to OBJECTS, GENERATED and USER_FLAGS.
+include $(wildcard user/*/*.mk)
 
 build/bpfgraph: $(OBJECTS)
 	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-build/user/%.o: user/%.c Makefile | $(SKELETONS)
+build/user/%.o: user/%.c Makefile | $(GENERATED)
 	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 build/bpf/%.bpf.o: bpf/%.bpf.c Makefile

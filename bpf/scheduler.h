@@ -138,7 +138,6 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
 		slot->parked_at = bpf_ktime_get_ns();
 	cpu->left_slot = index;
 	cpu->slot = NO_SLOT;
-	cpu->busy[0] = false;
 }
 
 /* Takes back what switch_out() parked for a task, or returns 0. */
@@ -166,12 +165,12 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
 
 	cpu->task = address_of(task);
 	cpu->stack = 0;
+	cpu->busy[0] = parked >= PARKED_BUSY;
 	cpu->traced = parked || task_is_traced(task);
 	cpu->watched = cpu->traced || cpu->left_traced;
 	if (!cpu->traced)
 		return;
 
-	cpu->busy[0] = parked >= PARKED_BUSY;
 	parked &= ~PARKED_BUSY;
 	if (parked != NO_SLOT) {
 		free_slot(cpu->slot);

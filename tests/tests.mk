@@ -1,17 +1,69 @@
 # The targets that test, measure and check; included by the Makefile.
 
-.PHONY: demo test test-unit test-guest test-slow bench lint format guest-programs
+.PHONY: demo test test-slow bench lint format test-programs
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
-SANITIZED := $(SOURCES:%.c=build/sanitized/%.o)
-GUEST_PROGRAMS := build/bpfgraph build/tests/workload build/tests/tracefs-graph
-export PYTHONPATH := $(CURDIR)/tools:$(CURDIR)/tests/guest
+SANITIZED := $(patsubst build/%,build/sanitized/%,$(OBJECTS))
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=build/sanitized/%.o) $(filter-out %/main.o,$(SANITIZED))
+PYTEST := $(PYTHON) -m pytest -q
+SUBMAKE := $(MAKE) --no-print-directory -j$(shell nproc)
+
+export PYTHONPATH := $(CURDIR)/tools:$(CURDIR)/tests
 export PYTHONDONTWRITEBYTECODE := 1
 
-guest-programs: $(GUEST_PROGRAMS)
+test-programs: build/bpfgraph build/sanitized/bpfgraph build/tests/unit build/tests/workload \
+	build/tests/tracefs-graph
+
+build/sanitized/%.o: %.c Makefile | $(GENERATED)
+	$(call step,CC) $(CC) $(USER_FLAGS) $(SANITIZE) -MD -MP -c -o $@ $<
+
+build/sanitized/bpfgraph: $(SANITIZED)
+	$(call step,LINK) $(CC) $(SANITIZE) -o $@ $^ $(LIBS)
+
+build/tests/unit: $(UNIT_OBJECTS)
+	$(call step,LINK) $(CC) $(SANITIZE) -o $@ $^ $(LIBS) -lcmocka
 
 build/tests/workload: tests/guest/workload.c
 	$(call step,CC) $(CC) $(USER_FLAGS) -O2 -static -pthread -o $@ $<
 
 build/tests/tracefs-graph: tests/guest/tracefs-graph
 	$(call step,COPY) cp $< $@
+
+demo:
+	tools/install-packages build guest
+	$(SUBMAKE) all
+	tools/demo
+
+test:
+	tools/install-packages build guest test
+	$(SUBMAKE) test-programs
+	PYTHON=$(PYTHON) tools/run-tests
+
+test-slow:
+	tools/install-packages build guest test slow
+	$(SUBMAKE) test-programs
+	$(PYTEST) -n 2 --dist loadgroup -m slow tests
+
+bench:
+	tools/install-packages build guest test
+	$(SUBMAKE) test-programs
+	set -e; for bench in tests/bench/*.py; do $(PYTHON) $$bench; echo; done
+
+C_FILES = $(shell find bpf user vmlinux tests -name '*.[ch]')
+SHELL_FILES = $(shell grep -rlE '^\#!(/bin/bash|/busybox sh)' .ci tools tests)
+TIDY_STAMPS := $(patsubst %,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+format:
+	clang-format -i $(C_FILES)
+
+lint:
+	tools/install-packages build test lint
+	clang-format --dry-run -Werror $(C_FILES)
+	shellcheck $(SHELL_FILES)
+	$(PYTHON) -m flake8 tools tests
+	$(PYTHON) -m mypy --strict --cache-dir build/mypy tools/*.py
+	$(SUBMAKE) $(TIDY_STAMPS)
+
+build/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(GENERATED)
+	$(call step,TIDY) clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(USER_FLAGS)) \
+		2>$@.log || { cat $@.log; exit 1; }; touch $@

@@ -3,23 +3,17 @@
 
 #include "cmd/commands.h"
 
-static const struct subcommand commands[] = {
-	{ "trace", "[trace] [OPTION]... [-- COMMAND...]",
-	  "Print the kernel's call graph as function_graph text", FOR_TRACE, true, run_trace },
-	{ "ftrace", "ftrace [trace] [OPTION]... [-- COMMAND...]",
-	  "The same, with the defaults of perf ftrace", FOR_TRACE, true, run_ftrace },
-	{ "list", "list [OPTION]... [GLOB]...", "Show what can be traced, and why the rest cannot",
-	  FOR_LIST, false, run_list },
-	{ "doctor", "doctor [OPTION]...",
-	  "Check what this machine offers, and say how to fill each gap", FOR_DOCTOR, false,
-	  run_doctor },
+static const struct subcommand *const commands[] = {
+	&trace_command,	 &record_command, &profile_command, &latency_command,
+	&report_command, &export_command, &diff_command,    &verify_command,
+	&list_command,	 &doctor_command, &ftrace_command,
 };
 
 static const struct subcommand *find_command(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (strcmp(commands[i].name, name) == 0)
-			return &commands[i];
+		if (commands[i] && strcmp(commands[i]->name, name) == 0)
+			return commands[i];
 	}
 	return NULL;
 }
@@ -27,34 +21,42 @@ static const struct subcommand *find_command(const char *name)
 static void print_commands(FILE *out)
 {
 	fputs("\nCommands, each with a --help of its own:\n", out);
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (commands[i])
+			fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+	}
 }
 
 int main(int argc, char **argv)
 {
-	const struct subcommand *command = &commands[0];
 	bool named = argc > 1 && argv[1][0] != '-';
+	const struct subcommand *command = named ? find_command(argv[1]) : &trace_command;
+	bool like_perf = command == &ftrace_command;
 	int skipped = named;
 	struct options options;
 
 	if (argc == 2 && strcmp(argv[1], "--version") == 0)
 		return puts("bpfgraph " BPFGRAPH_VERSION) < 0 ? STATUS_FAILURE : 0;
-	if (named)
-		command = find_command(argv[1]);
 	if (!command) {
 		notice("there is no command '%s'; see --help, or to trace a program: bpfgraph -- "
 		       "%s",
 		       argv[1], argv[1]);
 		return STATUS_FAILURE;
 	}
-	if (command->run == run_ftrace && argc > 2 && strcmp(argv[2], "trace") == 0)
-		skipped++;
+	if (like_perf && argc > 2) {
+		const struct subcommand *inner = find_command(argv[2]);
+
+		if (inner && (inner == &profile_command || inner == &latency_command))
+			command = inner;
+		skipped += inner == command || inner == &trace_command;
+	}
 
 	int status = options_init(&options, command, argc - skipped, argv + skipped) ?
 			     STATUS_FAILURE :
 			     0;
 
+	if (like_perf)
+		options.live.tasks.no_inherit = !options.inherit;
 	if (!status && options.help) {
 		options_print_help(stdout, command);
 		if (!named)

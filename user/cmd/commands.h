@@ -1,9 +1,11 @@
-/* The commands. Each returns its exit status. */
+/* The commands. Each is defined in the file of its name. */
 #pragma once
 
 #include "cmd/options.h"
 
-int run_trace(struct options *options);
-int run_ftrace(struct options *options);
-int run_list(struct options *options);
-int run_doctor(struct options *options);
+#define PENDING __attribute__((weak))
+
+extern const struct subcommand trace_command, ftrace_command, list_command, doctor_command;
+extern const struct subcommand record_command PENDING, diff_command PENDING, verify_command PENDING;
+extern const struct subcommand profile_command PENDING, latency_command PENDING;
+extern const struct subcommand report_command PENDING, export_command PENDING;

@@ -66,7 +66,7 @@ static void check_dwarf(struct writer *writer, const struct debug_options *optio
 	code_deinit(&code);
 }
 
-int run_doctor(struct options *options)
+static int run_doctor(struct options *options)
 {
 	const char *missing = kernel_missing_privilege();
 	autofree char *lacks = must_format("this process lacks %s", missing ?: "");
@@ -100,3 +100,11 @@ int run_doctor(struct options *options)
 	kernel_destroy(kernel);
 	return writer_destroy(writer) || !usable ? STATUS_FAILURE : 0;
 }
+
+const struct subcommand doctor_command = {
+	.name = "doctor",
+	.usage = "doctor [OPTION]...",
+	.summary = "Check what this machine offers, and say how to fill each gap",
+	.groups = OPTIONS_DWARF,
+	.run = run_doctor,
+};

@@ -112,7 +112,7 @@ static int list_pattern(struct listing *listing, const struct pattern *pattern, 
 		       pattern_explain_miss(pattern, &listing->kernel->kallsyms, dwarf);
 }
 
-int run_list(struct options *options)
+static int run_list(struct options *options)
 {
 	struct listing listing = { .attach = options->live.attach };
 	struct patterns patterns = {};
@@ -137,3 +137,11 @@ int run_list(struct options *options)
 	code_deinit(&listing.code);
 	return error ? STATUS_FAILURE : 0;
 }
+
+const struct subcommand list_command = {
+	.name = "list",
+	.usage = "list [OPTION]... [GLOB]...",
+	.summary = "Show what can be traced, and why the rest cannot",
+	.groups = OPTIONS_DWARF | OPTIONS_ATTACH,
+	.run = run_list,
+};

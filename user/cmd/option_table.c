@@ -8,6 +8,7 @@
 #include "capture/callees.h"
 
 #define LEAST_RING_SIZE 1024
+#define LEAST_RECORDING_SIZE (64 << 10)
 #define MOST_RING_SIZE (1 << 30)
 
 static int valid(bool ok)
@@ -16,7 +17,7 @@ static int valid(bool ok)
 }
 
 /* perf also takes "noirqs=1" and "noirqs=0". */
-static int set_flag(void *field, const char *text)
+int option_flag(void *field, const char *text)
 {
 	uint64_t on = true;
 	bool ok = !text || parse_number(text, 0, 1, &on);
@@ -31,7 +32,7 @@ static int set_verbose(void *field, const char *text)
 	return 0;
 }
 
-static int set_text(void *field, const char *text)
+int option_text(void *field, const char *text)
 {
 	*(const char **)field = text;
 	return valid(*text);
@@ -42,7 +43,7 @@ static int add_patterns(void *field, const char *text)
 	return patterns_add(field, text);
 }
 
-static int set_count(uint32_t *field, const char *text, uint32_t least, uint32_t most)
+int option_count(uint32_t *field, const char *text, uint32_t least, uint32_t most)
 {
 	uint64_t count = 0;
 	bool ok = parse_number(text, least, most, &count);
@@ -53,17 +54,17 @@ static int set_count(uint32_t *field, const char *text, uint32_t least, uint32_t
 
 static int set_depth(void *field, const char *text)
 {
-	return set_count(field, text, 0, EVENT_MAX_DEPTH);
+	return option_count(field, text, 0, EVENT_MAX_DEPTH);
 }
 
 static int set_copies(void *field, const char *text)
 {
-	return set_count(field, text, 1, MAX_COPIES);
+	return option_count(field, text, 1, MAX_COPIES);
 }
 
 static int set_callees(void *field, const char *text)
 {
-	return set_count(field, text, 1, MAX_CALLEE_LEVELS);
+	return option_count(field, text, 1, MAX_CALLEE_LEVELS);
 }
 
 static int set_seconds(void *field, const char *text)
@@ -132,8 +133,7 @@ static int set_error(void *field, const char *text)
 	return valid(*(int *)field);
 }
 
-/* Stores the index of `text` among `words`, in an enum. */
-static int set_word(unsigned int *field, const char *text, const char *const *words, size_t count)
+int option_word(unsigned int *field, const char *text, const char *const *words, size_t count)
 {
 	for (unsigned int i = 0; i < count; i++) {
 		if (words[i] && strcmp(words[i], text) == 0) {
@@ -150,7 +150,7 @@ static int set_tracer(void *field, const char *text)
 		[TRACER_GRAPH] = "function_graph", [TRACER_FUNCTION] = "function"
 	};
 
-	return set_word(field, text, words, ARRAY_SIZE(words));
+	return option_word(field, text, words, ARRAY_SIZE(words));
 }
 
 static int set_attach(void *field, const char *text)
@@ -162,8 +162,15 @@ static int set_attach(void *field, const char *text)
 		[ATTACH_KPROBE] = "kprobe.multi",
 	};
 
-	return set_word(field, strcmp(text, "kprobe") == 0 ? "kprobe.multi" : text, words,
-			ARRAY_SIZE(words));
+	return option_word(field, strcmp(text, "kprobe") == 0 ? "kprobe.multi" : text, words,
+			   ARRAY_SIZE(words));
+}
+
+static int set_max_size(void *field, const char *text)
+{
+	uint64_t *size = field;
+
+	return valid(parse_size(text, size) && *size >= LEAST_RECORDING_SIZE);
 }
 
 static int require_inline(void *field, const char *text)
@@ -179,114 +186,114 @@ static int decline_inline(void *field, const char *text)
 }
 
 #define AT(member) offsetof(struct options, member)
-#define HEADING(text)          \
-	{                      \
-		.help = (text) \
-	}
-#define FLAG(name, letter, commands, member, help)                                 \
-	{                                                                          \
-		name, letter, NULL, commands, set_flag, AT(member), help, "0 or 1" \
-	}
-
-#define ALL (FOR_TRACE | FOR_LIST | FOR_DOCTOR)
-#define LIVE FOR_TRACE
+#define FLAG(name, letter, groups, member, help) OPTION_FLAG(name, letter, groups, AT(member), help)
+#define HEADING OPTION_HEADING
 #define A_TIME "a time such as 500ms, 2s or 1m"
 
 /* clang-format off */
 static const struct option_spec graph_opts[] = {
-	FLAG("args", 0, ALL, values.args, "arguments"),
-	FLAG("retval", 0, ALL, values.retval, "return values"),
-	FLAG("retval-hex", 0, ALL, values.hex, "return values, in hexadecimal"),
-	FLAG("retaddr", 0, ALL, retaddr, "the caller of each call"),
-	FLAG("nosleep-time", 0, ALL, live.collector.sleep_time, "leave out time switched out"),
-	FLAG("noirqs", 0, ALL, live.collector.no_irqs, "leave out calls in hardirqs and NMIs"),
-	FLAG("verbose", 0, ALL, verbose_columns, "time, task and flags columns"),
-	FLAG("tail", 0, ALL, tail, "name every closing brace"),
-	FLAG("noduration", 0, ALL, no_duration, "no duration column"),
-	{ "thresh", 0, "US", ALL, set_microseconds, AT(threshold),
+	FLAG("args", 0, 0, values.args, "arguments"),
+	FLAG("retval", 0, 0, values.retval, "return values"),
+	FLAG("retval-hex", 0, 0, values.hex, "return values, in hexadecimal"),
+	FLAG("retaddr", 0, 0, retaddr, "the caller of each call"),
+	FLAG("nosleep-time", 0, 0, live.collector.sleep_time, "leave out time switched out"),
+	FLAG("noirqs", 0, 0, live.collector.no_irqs, "leave out calls in hardirqs and NMIs"),
+	FLAG("verbose", 0, 0, verbose_columns, "time, task and flags columns"),
+	FLAG("tail", 0, 0, tail, "name every closing brace"),
+	FLAG("noduration", 0, 0, no_duration, "no duration column"),
+	{ "thresh", 0, "US", 0, set_microseconds, AT(threshold),
 	  "leave out calls quicker than this", "a number of microseconds" },
-	{ "depth", 0, "N", ALL, set_depth, AT(live.collector.max_depth),
+	{ "depth", 0, "N", 0, set_depth, AT(live.collector.max_depth),
 	  "keep only N levels of calls", "a number up to 1024" },
 	{},
 };
 
 static const struct option_spec func_opts[] = {
-	FLAG("call-graph", 0, ALL, call_graph, "the kernel stack after each line"),
-	FLAG("irq-info", 0, ALL, irq_info, "the flags column"),
+	FLAG("call-graph", 0, 0, call_graph, "the kernel stack after each line"),
+	FLAG("irq-info", 0, 0, irq_info, "the flags column"),
 	{},
 };
 
 const struct option_spec option_table[] = {
 	HEADING("Functions (repeatable; GLOB, GLOB:mod:MODULE or @FILE)"),
-	{ "graph-funcs", 'G', "GLOB", LIVE, add_patterns, AT(live.functions.roots),
+	{ "graph-funcs", 'G', "GLOB", OPTIONS_FILTER, add_patterns, AT(live.functions.roots),
 	  "roots: keep only calls at or beneath one" },
-	{ "trace-funcs", 'T', "GLOB", LIVE, add_patterns, AT(live.functions.traced),
+	{ "trace-funcs", 'T', "GLOB", OPTIONS_FILTER, add_patterns, AT(live.functions.traced),
 	  "trace just these and the roots" },
-	{ "notrace-funcs", 'N', "GLOB", LIVE, add_patterns, AT(live.functions.never),
+	{ "notrace-funcs", 'N', "GLOB", OPTIONS_FILTER, add_patterns, AT(live.functions.never),
 	  "never trace these" },
-	{ "nograph-funcs", 'g', "GLOB", LIVE, add_patterns, AT(live.functions.hidden),
+	{ "nograph-funcs", 'g', "GLOB", OPTIONS_FILTER, add_patterns, AT(live.functions.hidden),
 	  "neither these nor anything beneath them" },
-	{ "callees", 0, "N", LIVE, set_callees, AT(live.plan.callees),
+	{ "callees", 0, "N", OPTIONS_LIVE, set_callees, AT(live.plan.callees),
 	  "trace N levels of direct calls beneath the roots", "a number from 1 to 32" },
-	{ "learn", 0, "TIME", LIVE, set_seconds, AT(live.learn),
+	{ "learn", 0, "TIME", OPTIONS_LIVE, set_seconds, AT(live.learn),
 	  "watch everything for TIME, then trace only what ran", A_TIME },
-	{ "save-list", 0, "FILE", LIVE, set_text, AT(live.learned_list),
+	{ "save-list", 0, "FILE", OPTIONS_LIVE, option_text, AT(live.learned_list),
 	  "save what --learn saw, for -T @FILE", "a file name" },
-	FLAG("funcs", 'F', FOR_TRACE, list_functions, "the same as 'bpfgraph list'"),
+	FLAG("funcs", 'F', OPTIONS_GRAPH, list_functions, "the same as 'bpfgraph list'"),
 
 	HEADING("Tasks"),
-	{ "pid", 'p', "PIDS", LIVE, add_ids, AT(live.tasks.pids),
+	{ "pid", 'p', "PIDS", OPTIONS_FILTER, add_ids, AT(live.tasks.pids),
 	  "these processes", "process ids such as 412,977" },
-	{ "tid", 0, "TIDS", LIVE, add_ids, AT(live.tasks.tids),
+	{ "tid", 0, "TIDS", OPTIONS_FILTER, add_ids, AT(live.tasks.tids),
 	  "these threads", "thread ids such as 412,977" },
-	{ "cpu", 'C', "CPUS", LIVE, add_cpus, AT(live.tasks.cpus),
+	{ "cpu", 'C', "CPUS", OPTIONS_FILTER, add_cpus, AT(live.tasks.cpus),
 	  "graphs that begin on these CPUs", "CPUs such as 0,2-5" },
-	FLAG("all-cpus", 'a', LIVE, live.all_tasks, "every task, while the command runs"),
-	{ "comm", 0, "NAME", LIVE, add_comm, AT(live.tasks.comms),
+	FLAG("all-cpus", 'a', OPTIONS_FILTER, live.all_tasks, "every task, while the command runs"),
+	{ "comm", 0, "NAME", OPTIONS_FILTER, add_comm, AT(live.tasks.comms),
 	  "tasks of this name, which may end in *; repeatable", "a task name, at most 8 times" },
-	FLAG("no-inherit", 0, LIVE, live.tasks.no_inherit, "do not follow new children"),
-	FLAG("inherit", 0, LIVE, inherit, "follow them (the default, except in 'bpfgraph ftrace')"),
-	{ "delay", 'D', "MS", LIVE, set_milliseconds, AT(live.delay),
+	FLAG("no-inherit", 0, OPTIONS_FILTER, live.tasks.no_inherit, "do not follow new children"),
+	FLAG("inherit", 0, OPTIONS_FILTER, inherit, "follow them (the default, except in 'bpfgraph ftrace')"),
+	{ "delay", 'D', "MS", OPTIONS_FILTER, set_milliseconds, AT(live.delay),
 	  "begin this long after the command", "a number of milliseconds" },
-	{ "duration", 0, "TIME", LIVE, set_seconds, AT(live.duration), "stop after TIME", A_TIME },
+	{ "duration", 0, "TIME", OPTIONS_FILTER, set_seconds, AT(live.duration), "stop after TIME", A_TIME },
 
 	HEADING("Whole root calls"),
-	{ "slower-than", 0, "TIME", LIVE, set_time_with_unit, AT(root_test.slower_than),
+	{ "slower-than", 0, "TIME", OPTIONS_FILTER, set_time_with_unit, AT(root_test.slower_than),
 	  "keep those that took this long", "a time with its unit, such as 200us or 10ms" },
-	{ "errors", 0, "[=ERRNO]", LIVE, set_error, AT(root_test.error),
+	{ "errors", 0, "[=ERRNO]", OPTIONS_FILTER, set_error, AT(root_test.error),
 	  "keep those that failed, and mark where the error began", "an errno such as ENOENT or 2" },
-	FLAG("by-task", 0, FOR_TRACE, by_task, "print each in one piece, not in time order"),
-	FLAG("stack", 0, FOR_TRACE, stack, "print the kernel stack above each"),
+	FLAG("by-task", 0, OPTIONS_GRAPH, by_task, "print each in one piece, not in time order"),
+	FLAG("stack", 0, OPTIONS_GRAPH, stack, "print the kernel stack above each"),
 
 	HEADING("Display"),
-	{ "graph-opts", 0, "LIST", LIVE, .help = "any of these, with commas:", .parts = graph_opts },
-	FLAG("pretty", 0, LIVE, values.pretty, "values with names and strings; colour on a terminal"),
-	{ "tracer", 't', "NAME", FOR_TRACE, set_tracer, AT(tracer),
+	{ "graph-opts", 0, "LIST", OPTIONS_FILTER, .help = "any of these, with commas:", .parts = graph_opts },
+	FLAG("pretty", 0, OPTIONS_FILTER, values.pretty, "values with names and strings; colour on a terminal"),
+	{ "tracer", 't', "NAME", OPTIONS_GRAPH, set_tracer, AT(tracer),
 	  "function_graph, or function for a flat list", "function_graph or function" },
-	{ "func-opts", 0, "LIST", FOR_TRACE, .help = "for -t function:", .parts = func_opts },
-	{ "output", 'o', "FILE", ALL, set_text, AT(output), "write the result to FILE", "a file name" },
+	{ "func-opts", 0, "LIST", OPTIONS_GRAPH, .help = "for -t function:", .parts = func_opts },
 
 	HEADING("Inline frames"),
-	{ "inline", 0, NULL, ALL, require_inline, AT(live.debug.mode),
+	{ "inline", 0, NULL, OPTIONS_DWARF, require_inline, AT(live.debug.mode),
 	  "insist on them; may download DWARF from DEBUGINFOD_URLS" },
-	{ "no-inline", 0, NULL, ALL, decline_inline, AT(live.debug.mode), "do without them" },
-	{ "vmlinux", 'k', "FILE", ALL, set_text, AT(live.debug.vmlinux),
+	{ "no-inline", 0, NULL, OPTIONS_DWARF, decline_inline, AT(live.debug.mode), "do without them" },
+	{ "vmlinux", 'k', "FILE", OPTIONS_DWARF, option_text, AT(live.debug.vmlinux),
 	  "the kernel image with DWARF", "a file name" },
-	FLAG("srcline", 0, FOR_TRACE, srcline, "add the file and line of each call"),
-	FLAG("full-source-path", 0, FOR_TRACE, full_source_path, "the same, with folders"),
+	FLAG("srcline", 0, OPTIONS_LINES, srcline, "add the file and line of each call"),
+	FLAG("full-source-path", 0, OPTIONS_LINES, full_source_path, "the same, with folders"),
 
 	HEADING("Collection"),
-	{ "buffer-size", 'm', "SIZE", LIVE, set_ring_size, AT(live.collector.ring_size),
+	{ "buffer-size", 'm', "SIZE", OPTIONS_LIVE, set_ring_size, AT(live.collector.ring_size),
 	  "the ring of each CPU (16M, less past 16 CPUs)", "a size from 1K to 1G, such as 64M" },
-	{ "copies", 0, "N", LIVE, set_copies, AT(live.plan.copies),
+	{ "copies", 0, "N", OPTIONS_LIVE, set_copies, AT(live.plan.copies),
 	  "copies of each program (3 if the kernel preempts, else 1)", "a number from 1 to 8" },
-	{ "attach", 0, "KIND", LIVE | FOR_LIST, set_attach, AT(live.attach),
+	{ "attach", 0, "KIND", OPTIONS_ATTACH, set_attach, AT(live.attach),
 	  "auto, fentry, fentry.multi or kprobe.multi", "auto, fentry, fentry.multi or kprobe.multi" },
-	FLAG("dry-run", 0, LIVE, dry_run, "print the attach plan and its memory, and stop"),
+	FLAG("dry-run", 0, OPTIONS_LIVE, dry_run, "print the attach plan and its memory, and stop"),
+
+	HEADING("Files"),
+	{ "input", 'i', "FILE", OPTIONS_INPUT, option_text, AT(input),
+	  "read a recording or function_graph text; - is standard input", "a file name" },
+	{ "output", 'o', "FILE", OPTIONS_GENERAL, option_text, AT(output),
+	  "write the result to FILE", "a file name" },
+	{ "record", 0, "FILE", OPTIONS_ALSO_RECORD, option_text, AT(record),
+	  "also save a recording", "a file name" },
+	{ "max-size", 0, "SIZE", OPTIONS_RECORDING, set_max_size, AT(max_size),
+	  "stop when the recording is this large (1G)", "a size of 64K or more, such as 200M" },
 
 	HEADING("General"),
-	{ "verbose", 'v', NULL, ALL, set_verbose, 0, "explain more on standard error" },
-	FLAG("help", 'h', ALL, help, "print this"),
+	{ "verbose", 'v', NULL, OPTIONS_GENERAL, set_verbose, 0, "explain more on standard error" },
+	FLAG("help", 'h', OPTIONS_GENERAL, help, "print this"),
 	{},
 };
 /* clang-format on */

@@ -1,4 +1,4 @@
-/* Parses the command line, and prints --help, from the table of options. */
+/* Parses the command line, and prints --help, from the tables of options. */
 #include "cmd/options.h"
 
 #include <getopt.h>
@@ -7,13 +7,44 @@
 #include "base/text.h"
 #include "cmd/option_table.h"
 
-/* getopt_long() gives an option's index in the table plus this, clear of any letter. */
+/* getopt_long() gives an option's index plus this, clear of any letter. */
 #define FIRST_LONG_OPTION 256
 #define HELP_COLUMN 30
 
-static bool is_taken(const struct option_spec *spec, const struct subcommand *command)
+/* The options and headings of one command, its own first. Ends with an entry that has no help. */
+struct option_list {
+	struct option_spec *at;
+	size_t count;
+	size_t capacity;
+	size_t own;
+};
+
+static const struct option_spec *find_letter(const struct option_list *list, int letter)
 {
-	return spec->name && (spec->commands & command->options);
+	array_each(spec, list) {
+		if (spec->letter == letter)
+			return spec;
+	}
+	return NULL;
+}
+
+static struct option_list list_options(const struct subcommand *command)
+{
+	struct option_list list = {};
+
+	for (const struct option_spec *spec = command->own_options; spec && spec->help; spec++)
+		*array_add(&list) = *spec;
+	list.own = list.count;
+	for (const struct option_spec *spec = option_table; spec->help; spec++) {
+		struct option_spec shared = *spec;
+
+		if (find_letter(&list, shared.letter))
+			shared.letter = 0;
+		if (!spec->name || (spec->group & (command->groups | OPTIONS_GENERAL)))
+			*array_add(&list) = shared;
+	}
+	*array_add(&list) = (struct option_spec){};
+	return list;
 }
 
 static const struct option_spec *nearest(const struct option_spec *specs, const char *name)
@@ -33,10 +64,9 @@ static const struct option_spec *nearest(const struct option_spec *specs, const 
 	return best;
 }
 
-static int apply(struct options *options, const struct option_spec *spec, const char *prefix,
-		 const char *text)
+static int apply(void *values, const struct option_spec *spec, const char *prefix, const char *text)
 {
-	int error = spec->parse((char *)options + spec->offset, text);
+	int error = spec->parse((char *)values + spec->offset, text);
 
 	if (error && spec->expected)
 		return fail(EINVAL, "bad value '%s' for %s%s: expected %s", text, prefix,
@@ -44,7 +74,7 @@ static int apply(struct options *options, const struct option_spec *spec, const 
 	return error;
 }
 
-static int apply_parts(struct options *options, const struct option_spec *whole, const char *text)
+static int apply_parts(void *values, const struct option_spec *whole, const char *text)
 {
 	autofree char *copy = must_strdup(text);
 	autofree char *prefix = must_format("--%s ", whole->name);
@@ -56,94 +86,87 @@ static int apply_parts(struct options *options, const struct option_spec *whole,
 
 		if (!*name)
 			continue;
-		if (!part || strcmp(part->name, name) != 0)
-			return fail(EINVAL, "--%s has no '%s'; %s%s%s", whole->name, name,
-				    part ? "did you mean " : "--help lists what it has",
-				    part ? part->name : "", part ? "?" : "");
+		if (!part)
+			return fail(EINVAL, "--%s has no '%s'; --help lists what it has",
+				    whole->name, name);
+		if (strcmp(part->name, name) != 0)
+			return fail(EINVAL, "--%s has no '%s'; did you mean %s?", whole->name, name,
+				    part->name);
 		if (part->value && !value)
 			return fail(EINVAL, "%s%s needs a value, as in %s=%s", prefix, name, name,
 				    part->value);
-		error = apply(options, part, prefix, value);
+		error = apply(values, part, prefix, value);
 	}
 	return error;
 }
 
-static int explain_unknown(const struct subcommand *command, const char *word)
+static int explain_unknown(const struct option_list *list, const char *command, const char *word)
 {
-	if (optopt && optopt < FIRST_LONG_OPTION)
-		return fail(EINVAL, "'%s' has no option -%c; see 'bpfgraph %s --help'",
-			    command->name, optopt, command->name);
-	if (optopt)
+	if (optopt >= FIRST_LONG_OPTION)
 		return fail(EINVAL, "--%s takes no value",
-			    option_table[optopt - FIRST_LONG_OPTION].name);
+			    list->at[optopt - FIRST_LONG_OPTION].name);
+	if (optopt)
+		return fail(EINVAL, "'%s' has no option -%c; see 'bpfgraph %s --help'", command,
+			    optopt, command);
 
 	autofree char *name = must_strndup(word + 2, strcspn(word + 2, "="));
-	const struct option_spec *near = nearest(option_table, name);
+	const struct option_spec *near = nearest(list->at, name);
 
-	if (near && is_taken(near, command))
-		return fail(EINVAL, "'%s' has no option --%s; did you mean --%s?", command->name,
-			    name, near->name);
-	return fail(EINVAL, "'%s' has no option --%s; see 'bpfgraph %s --help'", command->name,
-		    name, command->name);
+	if (near)
+		return fail(EINVAL, "'%s' has no option --%s; did you mean --%s?", command, name,
+			    near->name);
+	return fail(EINVAL, "'%s' has no option --%s; see 'bpfgraph %s --help'", command, name,
+		    command);
 }
 
-static const struct option_spec *spec_of(int code, const struct subcommand *command)
+/* `code` is what getopt_long() returned for `word`. */
+static int take(struct options *options, const struct option_list *list, const char *command,
+		int code, const char *word)
 {
-	const struct option_spec *spec = option_table;
+	if (code == '?')
+		return explain_unknown(list, command, word);
 
-	if (code >= FIRST_LONG_OPTION)
-		return spec + (code - FIRST_LONG_OPTION);
-	while (spec->letter != code || !is_taken(spec, command))
-		spec++;
-	return spec;
+	int key = code == ':' ? optopt : code;
+	const struct option_spec *spec = key >= FIRST_LONG_OPTION ?
+						 &list->at[key - FIRST_LONG_OPTION] :
+						 find_letter(list, key);
+	void *values = spec < list->at + list->own ? options->own : options;
+
+	if (code == ':')
+		return fail(EINVAL, "%s needs a value: %s", word, spec->expected ?: spec->value);
+	return spec->parts ? apply_parts(values, spec, optarg) :
+			     apply(values, spec, "--", spec->value ? optarg : NULL);
 }
 
 int options_init(struct options *options, const struct subcommand *command, int argc, char **argv)
 {
-	ARRAY(struct option) longs = {};
-	ARRAY(char) letters = {};
-	int error = 0, code;
+	struct option_list list = list_options(command);
+	autofree struct option *longs = must_alloc(list.count, sizeof(*longs));
+	autofree char *letters = must_alloc(2 * list.count + 2, 1);
+	char *letter = stpcpy(letters, command->runs_programs ? "+:" : ":");
+	int error = 0, count = 0, code;
 
-	*options = (struct options){};
-	if (command->runs_programs)
-		*array_add(&letters) = '+';
-	*array_add(&letters) = ':';
-	for (const struct option_spec *spec = option_table; spec->help; spec++) {
+	*options = (struct options){ .own = must_alloc(command->own_size, 1) };
+	array_each(spec, &list) {
 		int value = !spec->value	  ? no_argument :
 			    spec->value[0] == '[' ? optional_argument :
 						    required_argument;
 
-		if (!is_taken(spec, command))
-			continue;
-		*array_add(&longs) =
-			(struct option){ spec->name, value, NULL,
-					 FIRST_LONG_OPTION + (int)(spec - option_table) };
+		if (spec->name)
+			longs[count++] =
+				(struct option){ spec->name, value, NULL,
+						 FIRST_LONG_OPTION + (int)(spec - list.at) };
 		if (spec->letter)
-			*array_add(&letters) = spec->letter;
+			*letter++ = spec->letter;
 		if (spec->letter && spec->value)
-			*array_add(&letters) = ':';
+			*letter++ = ':';
 	}
-	*array_add(&longs) = (struct option){};
-	*array_add(&letters) = '\0';
 
 	optind = 0;
-	while (!error && (code = getopt_long(argc, argv, letters.at, longs.at, NULL)) != -1) {
-		const struct option_spec *spec =
-			code == '?' ? NULL : spec_of(code == ':' ? optopt : code, command);
-
-		if (!spec)
-			error = explain_unknown(command, argv[optind - 1]);
-		else if (code == ':')
-			error = fail(EINVAL, "%s needs a value: %s", argv[optind - 1],
-				     spec->expected ?: spec->value);
-		else
-			error = spec->parts ?
-					apply_parts(options, spec, optarg) :
-					apply(options, spec, "--", spec->value ? optarg : NULL);
-	}
+	while (!error && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1)
+		error = take(options, &list, command->name, code, argv[optind - 1]);
 	options->operands = optind < argc ? argv + optind : NULL;
-	free(longs.at);
-	free(letters.at);
+	free(list.at);
 	return error;
 }
 
@@ -159,6 +182,7 @@ void options_deinit(struct options *options)
 	free(live->tasks.pids.at);
 	free(live->tasks.tids.at);
 	free(live->tasks.cpus);
+	free(options->own);
 }
 
 static void print_option(FILE *out, const struct option_spec *spec)
@@ -177,17 +201,14 @@ static void print_option(FILE *out, const struct option_spec *spec)
 
 void options_print_help(FILE *out, const struct subcommand *command)
 {
-	const char *heading = NULL;
+	struct option_list list = list_options(command);
 
 	fprintf(out, "usage: bpfgraph %s\n\n%s.\n", command->usage, command->summary);
-	for (const struct option_spec *spec = option_table; spec->help; spec++) {
-		if (!spec->name)
-			heading = spec->help;
-		if (!is_taken(spec, command))
-			continue;
-		if (heading)
-			fprintf(out, "\n%s:\n", heading);
-		heading = NULL;
-		print_option(out, spec);
+	for (const struct option_spec *spec = list.at; spec->help; spec++) {
+		if (spec->name)
+			print_option(out, spec);
+		else if (spec[1].name)
+			fprintf(out, "\n%s:\n", spec->help);
 	}
+	free(list.at);
 }

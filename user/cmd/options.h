@@ -10,19 +10,33 @@
 
 #define STATUS_FAILURE 2
 
-/* Which commands take an option. */
+/* The groups of options that commands share. */
 enum {
-	FOR_TRACE = 1 << 0,
-	FOR_LIST = 1 << 1,
-	FOR_DOCTOR = 1 << 2,
+	OPTIONS_GENERAL = 1 << 0, /* every command takes these */
+	OPTIONS_DWARF = 1 << 1,
+	OPTIONS_FILTER = 1 << 2, /* functions, tasks, roots and values: live or from a file */
+	OPTIONS_LIVE = 1 << 3,
+	OPTIONS_ATTACH = 1 << 4,
+	OPTIONS_INPUT = 1 << 5,
+	OPTIONS_GRAPH = 1 << 6,
+	OPTIONS_LINES = 1 << 7,
+	OPTIONS_RECORDING = 1 << 8,
+	OPTIONS_ALSO_RECORD = 1 << 9,
 };
+
+#define OPTIONS_FOR_FILES (OPTIONS_DWARF | OPTIONS_FILTER | OPTIONS_INPUT)
+#define OPTIONS_FOR_TRACING (OPTIONS_DWARF | OPTIONS_FILTER | OPTIONS_LIVE | OPTIONS_ATTACH)
 
 enum tracer { TRACER_DEFAULT, TRACER_GRAPH, TRACER_FUNCTION };
 
 struct options {
 	struct live_options live;
 	char **operands; /* what follows the options; NULL if nothing does */
+	void *own; /* the values of the command's own options, zeroed at first */
+	const char *input;
 	const char *output;
+	const char *record;
+	uint64_t max_size;
 	bool help;
 	bool inherit;
 	bool dry_run;
@@ -49,9 +63,12 @@ struct subcommand {
 	const char *name;
 	const char *usage;
 	const char *summary;
-	unsigned int options; /* one of the FOR_ values */
+	unsigned int groups; /* OPTIONS_ values */
 	bool runs_programs; /* its operands are a command line, so options end where they begin */
 	int (*run)(struct options *options); /* returns the exit status */
+	/* May be NULL. A letter here hides the same letter in a group. */
+	const struct option_spec *own_options;
+	size_t own_size;
 };
 
 /* `argv[0]` is the command's name. Logs. Call options_deinit() whatever the result. */

@@ -14,10 +14,13 @@
 
 #define FLAGS_SIZE 6
 
+/* Text without a task column may never say who runs. */
+#define UNKNOWN_TID UINT32_MAX
+
 struct task {
 	uint32_t tid; /* 0 for the idle task of every CPU */
-	uint32_t pid;
-	uint32_t parent_pid;
+	uint32_t pid; /* text gives none, and then this is `tid` */
+	uint32_t parent_pid; /* 0 if unknown */
 	char comm[COMM_SIZE]; /* any bytes at all, ending in a NUL */
 };
 

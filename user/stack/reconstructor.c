@@ -384,6 +384,7 @@ static void put_event(struct event_sink *input, const struct event *event)
 	default:
 		array_each(stack, &self->tracks)
 			abandon(self, *stack, 0, event->at.time, GAP_UNFINISHED);
+		self->totals.final = true;
 		pass_on(self, event, STEP_END);
 	}
 }

@@ -15,6 +15,7 @@ struct totals {
 	uint64_t calls;
 	uint64_t unfinished;
 	uint64_t lost[LOSSES];
+	bool final; /* the trace has ended */
 };
 
 struct reconstructor;
