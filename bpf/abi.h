@@ -221,7 +221,7 @@ struct probe_results {
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__u32 agent_pid;
-	__u32 stack_size;
+	__u32 stack_room; /* below the registers of user space: a little under a power of two */
 	__u32 irq_bits; /* the union of preempt counts seen in timer interrupts */
 	__u64 site; /* of one call, found as the collector finds it */
 	__u64 unwound[8]; /* the kernel's own unwinding of that call */

@@ -20,9 +20,7 @@ int identify(void *ctx)
 	results.pid_level = pid->level;
 	results.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
 	results.agent_pid = task->tgid;
-	/* The registers of user space lie at the top of the stack. */
-	results.stack_size = address_of((void *)bpf_task_pt_regs(task)) - address_of(task->stack) +
-			     bpf_core_type_size(struct pt_regs);
+	results.stack_room = address_of((void *)bpf_task_pt_regs(task)) - address_of(task->stack);
 	results.now = bpf_ktime_get_ns();
 	return 0;
 }

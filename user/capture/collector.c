@@ -76,7 +76,7 @@ static int configure(struct collector *self, const struct collector_options *opt
 		.pid_namespace = kernel->probed->pid_namespace,
 		.pid_level = kernel->probed->pid_level,
 		.agent_pid = kernel->probed->agent_pid,
-		.stack_size = kernel->probed->stack_size,
+		.stack_size = 1U << (32 - __builtin_clz(kernel->probed->stack_room)),
 		.text_end = text_end ? (uint32_t)text_end->address : 0,
 		.slots = count_slots(kernel),
 		.max_depth = options->max_depth,

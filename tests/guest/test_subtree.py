@@ -1,0 +1,122 @@
+"""Everything beneath a root, against function_graph."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from graphtext import Graph, losses
+from helpers import run
+
+pytestmark = pytest.mark.kernels("6.12", "7.3")
+
+SYSCALLS = {
+    "open": ("openat",),
+    "read": ("pread64",),
+    "TCP": ("sendto", "recvfrom"),
+}
+ROUNDS = 100
+WORKLOAD = f"chrt -f 50 bash -c 'workload opens /tmp/file {ROUNDS}; workload tcp {ROUNDS}'"
+
+
+def test_a_root_alone_finds_the_function_that_rejected_a_mount_option(guest):
+    result = run(
+        guest,
+        "bpfgraph -G __x64_sys_mount --errors --graph-opts retaddr "
+        "-- mount -t tmpfs -o size=banana x /mnt",
+        status=32,
+    )
+    graph = Graph(result.out)
+    (origin,) = (node for node in graph.nodes() if "(origin" in node.closing)
+    assert origin.name == "shmem_parse_one" and losses(result.err) == 0
+    # It is reached through a function pointer, and never named on the command line.
+    assert origin.caller.name == "vfs_parse_fs_param"
+    # No probe sees the calls that probes make.
+    assert not re.search(r"<-\w*(bpf_prog|kprobe|fprobe|rethook|ftrace|fgraph)", result.out)
+
+
+def edges(roots, denied):
+    """Counts calls by the path to them, leaving out denied functions but not what they call."""
+    counts, hidden = Counter(), 0
+
+    def visit(node, path):
+        nonlocal hidden
+        if node.name in denied:
+            hidden += 1
+        else:
+            path = (*path, node.name)
+            counts[path] += 1
+        for child in node.children:
+            visit(child, path)
+
+    for root in roots:
+        visit(root, ())
+    return counts, hidden
+
+
+def quiet_roots(graph, syscalls, count):
+    """The last roots that no timer tick landed in. Ticks never land alike in two runs."""
+    roots = []
+    for syscall in syscalls:
+        calls = [root for root in graph.roots if root.name == f"__x64_sys_{syscall}"][-count:]
+        roots.append([
+            root for root in calls
+            if not any(re.search("sysvec|irq_enter|irq_exit|schedule$", n.name) for n in root.walk())
+        ])
+    return roots
+
+
+@pytest.mark.slow
+def test_a_root_alone_shows_what_function_graph_shows(guest):
+    roots = " ".join(f"__x64_sys_{name}" for names in SYSCALLS.values() for name in names)
+    run(guest, f"tracefs-graph kernel.txt '' '{roots}' funcgraph-proc {WORKLOAD}")
+    log = run(guest, f"bpfgraph --no-inline --by-task -G '{roots}' -o ours.txt -- {WORKLOAD}").err
+    assert losses(log) == 0
+    listing = run(guest, "bpfgraph list --no-inline").out
+    denied = set(re.findall(r"^(\S+) +denied: ", listing, re.M))
+    theirs = Graph((guest.share / "kernel.txt").read_text(), whole=False)
+    ours = Graph((guest.share / "ours.txt").read_text(), one_stack=True)
+
+    for workload, syscalls in SYSCALLS.items():
+        shown = matched = hidden = 0
+        for their_roots, our_roots in zip(
+            quiet_roots(theirs, syscalls, ROUNDS), quiet_roots(ours, syscalls, ROUNDS)
+        ):
+            count = min(len(their_roots), len(our_roots))
+            assert count >= 10
+            expected, left_out = edges(their_roots[-count:], denied)
+            seen, _ = edges(our_roots[-count:], ())
+            shown, hidden = shown + expected.total(), hidden + left_out
+            matched += (expected & seen).total()
+            print((expected - seen).most_common(3))
+        print(f"{guest.series} {workload}: {matched / shown:.2%} of {shown} calls; "
+              f"the deny list hides {hidden / (shown + hidden):.0%}")
+        assert matched >= 0.99 * shown
+
+
+MIXED_LOAD = """
+    workload busy 3 300 & workload tcp 100 & workload sleepers 20 & workload thread-exec &
+    workload migrate & (mkdir /tmp/mixed; cp -r /etc /tmp/mixed; tar c /tmp/mixed | gzip | wc -c) &
+    mount -t tmpfs x /mnt; umount /mnt; cat /proc/{meminfo,self/maps} /usr/bin/ls >/dev/null
+    unshare -mnp -f true; wait; rm -r /tmp/mixed
+    echo 0 >/sys/devices/system/cpu/cpu1/online; echo 1 >/sys/devices/system/cpu/cpu1/online
+    touch /tmp/loaded
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["", "--attach fentry.multi --copies 1"])
+def test_every_safe_function_attaches_under_a_mixed_load(guest, options):
+    if "fentry.multi" in options and guest.series != "7.3":
+        options = "--pretty --stack"
+    (guest.share / "load.sh").write_text(MIXED_LOAD)
+    result = run(
+        guest,
+        f"bpfgraph -a -T '*' {options} --no-inline -o /dev/null -- bash load.sh && rm /tmp/loaded "
+        "&& cat /sys/kernel/tracing/enabled_functions",
+        timeout=3000,
+    )
+    print(result.err)
+    assert int(re.search(r"attaching to (\d+) functions", result.err)[1]) > 30000
+    assert int(re.search(r"(\d+) calls[;,]", result.err)[1]) > 100000
+    assert "leaving out" not in result.err and len(result.out.splitlines()) == 1
