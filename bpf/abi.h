@@ -2,7 +2,7 @@
 /* All that the BPF programs and the agent share. docs/design.md explains how the parts fit. */
 #pragma once
 
-#include <linux/types.h>
+#include "buckets.h"
 
 #define MAX_CPUS 4096
 #define MAX_COPIES 8
@@ -28,6 +28,7 @@
 #define TAG_ROOT 0x10 /* a graph may begin here */
 #define TAG_HIDE 0x20 /* neither this call nor anything beneath it */
 #define TAG_KPROBE 0x40
+#define TAG_MEASURED 0x80 /* counts in the histogram */
 #define TAG_FUNCTION_SHIFT 12
 #define MAX_FUNCTIONS (1U << (32 - TAG_FUNCTION_SHIFT))
 
@@ -100,7 +101,8 @@ struct batch {
 	__u32 tid;
 	__u32 pid;
 	__u32 parent_pid;
-	__u32 padding;
+	__u32 irq_stack; /* these calls are on an interrupt stack, whatever the preempt count says
+			  */
 	char comm[COMM_SIZE];
 	struct record records[BATCH_RECORDS];
 };
@@ -124,6 +126,12 @@ struct slot {
 	__u32 addr[MAX_FRAMES]; /* low half of each open call's place on the kernel stack */
 	__u32 tag[MAX_FRAMES];
 	struct batch batch;
+};
+
+/* While the collector keeps a histogram, this lies in each slot, after MAX_FRAMES records. */
+struct tally {
+	__u64 exits;
+	__u64 count, total, least, most; /* of the measured calls */
 };
 
 enum slot_use {
@@ -154,8 +162,13 @@ struct cpu_state {
 	__u64 rescued; /* entries that the first copy missed and a later one recorded */
 } __attribute__((aligned(64)));
 
+struct recording_switch {
+	__u64 ready; /* nothing is recorded while this is 0 */
+	__u64 started_at; /* if a command set `ready`: when, on the agent's clock */
+};
+
 struct collector_state {
-	__u32 ready; /* nothing is recorded while this is 0 */
+	struct recording_switch recording;
 	__u32 fresh_slot; /* the first that was never handed out */
 	struct cpu_state cpus[MAX_CPUS];
 	__u8 slot_use[FIRST_TASK_SLOT(MAX_CPUS) + TASK_SLOTS];
@@ -172,6 +185,15 @@ struct comm_filter {
 	__u64 mask[2];
 };
 
+static inline __attribute__((always_inline)) int comm_filter_matches(
+	const volatile struct comm_filter *filter, const void *comm)
+{
+	const __u64 *words = comm;
+
+	return (words[0] & filter->mask[0]) == filter->value[0] &&
+	       (words[1] & filter->mask[1]) == filter->value[1];
+}
+
 enum stack_capture { STACKS_NONE, STACKS_OF_ROOTS, STACKS_OF_ALL };
 
 #define TARGET_PROCESS(pid) ((pid) << 1)
@@ -179,6 +201,7 @@ enum stack_capture { STACKS_NONE, STACKS_OF_ROOTS, STACKS_OF_ALL };
 
 /* Constant once loaded, so the verifier removes the code of every option that is off. */
 struct collector_config {
+	struct bucket_layout buckets;
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__u32 agent_pid;

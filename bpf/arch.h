@@ -85,6 +85,11 @@ static __always_inline __u64 kprobe_frame(const struct pt_regs *regs)
 	return regs->sp;
 }
 
+static __always_inline __u64 kprobe_outer_frame(const struct pt_regs *regs)
+{
+	return regs->bp;
+}
+
 static __always_inline __u64 kprobe_retval(const struct pt_regs *regs)
 {
 	return regs->ax;

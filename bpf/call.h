@@ -3,6 +3,7 @@
 #pragma once
 
 #include "context.h"
+#include "tally.h"
 #include "values.h"
 
 /* Tail calls between kprobes share a frame, so each takes the next address in the word below. */
@@ -40,15 +41,17 @@ static __always_inline bool is_kprobe_tail_call(const struct slot *slot, __u32 *
  * A tail call from a traced parent returns into the parent's trampoline. Modules lie outside the
  * kernel image too; the agent tells them apart.
  */
-static __always_inline bool may_be_tail_call(const struct slot *slot, __u64 frame, __u32 site)
+static __always_inline bool may_be_tail_call(void *ctx, bool kprobe, const struct slot *slot,
+					     __u64 frame, __u32 site)
 {
 	if (site < config.text_end)
 		return false;
 
+	__u32 outer = kprobe ? kprobe_outer_frame(ctx) :
+			       trampoline_outer_frame(frame, config.direct_loads);
 	__u64 top = slot->depth - 1;
 
-	return top < MAX_FRAMES &&
-	       (__u32)trampoline_outer_frame(frame, config.direct_loads) == slot->addr[top];
+	return top < MAX_FRAMES && outer == slot->addr[top];
 }
 
 static __always_inline __u32 call_site(void *ctx, bool kprobe, __u64 frame)
@@ -82,13 +85,18 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 	if (is_muted_irq(count) || !lane_make_room(slot, hold->index, tag))
 		return false;
 
+	if (config.copies > 1 && (tag & TAG_COPY_MASK))
+		__sync_fetch_and_add(&hold->cpu->rescued, 1);
+	if (config.buckets.count) {
+		tally_push(slot, *addr, tag);
+		return true;
+	}
+
 	__u32 head = record_head(tag, RECORD_ENTRY) | state_digest(count);
 	__u32 site = call_site(ctx, kprobe, frame);
 
-	if (tail || may_be_tail_call(slot, frame, site))
+	if (tail || may_be_tail_call(ctx, kprobe, slot, frame, site))
 		head |= record_head(0, RECORD_TAIL_ENTRY);
-	if (config.copies > 1 && (tag & TAG_COPY_MASK))
-		__sync_fetch_and_add(&hold->cpu->rescued, 1);
 
 	if (values_make_calls()) {
 		slot->fetch_count = (count + kprobe) & PREEMPT_COUNT_BITS;
@@ -152,7 +160,9 @@ static __always_inline void record_exit(void *ctx, bool kprobe, const struct hol
 	struct slot *slot = hold->slot;
 	enum exit_match match = lane_match_exit(slot, hold->index, addr, tag);
 
-	if (match == EXIT_MATCHED) {
+	if (match == EXIT_MATCHED && config.buckets.count) {
+		tally_pop(hold->index);
+	} else if (match == EXIT_MATCHED) {
 		__u32 head = record_head(tag, RECORD_EXIT);
 
 		if (config.exit_state)

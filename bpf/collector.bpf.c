@@ -18,7 +18,7 @@ static __always_inline struct slot *hold_task_lane(struct cpu_state *cpu, __u64 
 	ordered();
 
 	/* `stack` is 0 unless the task is traced and has a slot. */
-	struct slot *slot = (frame & -PLAIN_STACK_SIZE) == cpu->stack && state.ready ?
+	struct slot *slot = (frame & -PLAIN_STACK_SIZE) == cpu->stack && state.recording.ready ?
 				    bpf_map_lookup_elem(&slots, &cpu->slot) :
 				    NULL;
 

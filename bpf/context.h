@@ -74,7 +74,7 @@ __noinline int visible_depth(__u32 index)
 }
 
 /* Says whose calls a nested lane is about to take. */
-__noinline int label_nested_lane(__u32 index, __u32 lane)
+__noinline int label_nested_lane(__u32 index, __u32 lane, __u64 frame)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_state *cpu = this_cpu();
@@ -89,6 +89,7 @@ __noinline int label_nested_lane(__u32 index, __u32 lane)
 	batch->slot = index;
 	batch->cpu = bpf_get_smp_processor_id();
 	batch->lane = lane;
+	batch->irq_stack = frame - address_of(task->stack) >= config.stack_size;
 	batch->host = host != NO_SLOT ? host : NESTED_SLOT(batch->cpu, 1);
 	batch_set_task(batch, task);
 	return 0;
@@ -151,7 +152,7 @@ __noinline int hold_any_lane(__u64 frame, __u32 kprobe)
 	clear_lanes_above(lane);
 	cpu->busy[lane & (LANES - 1)] = true;
 	ordered();
-	label_nested_lane(base + lane, lane);
+	label_nested_lane(base + lane, lane, frame);
 	return outer_depth * LANES + lane;
 }
 
@@ -194,7 +195,8 @@ static __always_inline enum hold_result lane_hold(struct hold *hold, struct cpu_
 		int found = hold_any_lane(frame, kprobe);
 
 		if (found < 0)
-			return found == NO_LANE_NO_SLOT && state.ready ? NO_SLOT_LEFT : NOT_TRACED;
+			return found == NO_LANE_NO_SLOT && state.recording.ready ? NO_SLOT_LEFT :
+										   NOT_TRACED;
 		hold->lane = (__u32)found % LANES;
 		hold->outer_depth = (__u32)found / LANES;
 	}
@@ -202,8 +204,8 @@ static __always_inline enum hold_result lane_hold(struct hold *hold, struct cpu_
 	ordered();
 	hold->index = hold->lane ? NESTED_SLOT(bpf_get_smp_processor_id(), hold->lane) : cpu->slot;
 	hold->slot = slot_at(hold->index);
-	if (hold->slot && hold->index != NO_SLOT && state.ready)
+	if (hold->slot && hold->index != NO_SLOT && state.recording.ready)
 		return HELD;
 	lane_release(hold);
-	return state.ready ? NO_SLOT_LEFT : NOT_TRACED;
+	return state.recording.ready ? NO_SLOT_LEFT : NOT_TRACED;
 }

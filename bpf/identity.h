@@ -89,14 +89,8 @@ __noinline int comm_is_chosen(__u32 index)
 	if (!slot)
 		return false;
 	batch_set_comm(&slot->batch, bpf_get_current_task_btf());
-
-	const __u64 *comm = (const __u64 *)slot->batch.comm;
-
 	for (__u32 i = 0; i < config.comm_count && i < MAX_COMMS; i++) {
-		const volatile struct comm_filter *filter = &config.comms[i];
-
-		if ((comm[0] & filter->mask[0]) == filter->value[0] &&
-		    (comm[1] & filter->mask[1]) == filter->value[1])
+		if (comm_filter_matches(&config.comms[i], slot->batch.comm))
 			return true;
 	}
 	return false;

@@ -98,7 +98,7 @@ __noinline int lane_note(__u32 index, __u32 head, __u32 aux)
 
 	__u64 used = slot->batch.used;
 
-	if (used >= BATCH_RECORDS)
+	if (used >= BATCH_RECORDS || config.buckets.count)
 		return 0;
 	slot->batch.records[used] = (struct record){ bpf_ktime_get_ns(), aux, head };
 	ordered();

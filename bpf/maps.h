@@ -39,6 +39,12 @@ struct {
 	__type(value, struct exit_guards);
 } exit_guards SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__type(key, __u32);
+	__type(value, __u64);
+} buckets SEC(".maps");
+
 /* Two tables by thread id, in pages because an array map pads each value to 8 bytes. */
 #define TIDS_PER_PAGE 1024
 

@@ -120,10 +120,11 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
 
 	if (!slot || !place)
 		return;
-	if (task->__state & TASK_DEAD)
-		lane_clear(slot, index, RECORD_TASK_END);
 	if (config.preemptible && slot->depth)
 		doubt_blocked_frames(slot, task);
+	if (task->__state & TASK_DEAD)
+		lane_clear(slot, index,
+			   slot->tag[0] & TAG_DOUBTED ? RECORD_UNWIND : RECORD_TASK_END);
 	if (!busy)
 		lane_flush(index);
 	set_slot_use(index, busy ? SLOT_STALLED : slot->batch.used ? SLOT_LIVE : SLOT_QUIET);

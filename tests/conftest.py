@@ -12,7 +12,8 @@ from guest import BUILD, KERNELS, Guest, GuestError
 MACHINES = {
     **{series: (series, {}) for series in KERNELS},
     "6.12-preempt": ("6.12", {"append": "preempt=full"}),
-    "6.12-128cpus": ("6.12", {"smp": "2,maxcpus=128"}),
+    # Under emulation the kernel ignores -smp 2,maxcpus=128. This gives the same 2 of 128 CPUs.
+    "6.12-128cpus": ("6.12", {"smp": "128", "append": "maxcpus=2"}),
 }
 TROUBLE = re.compile(r"WARNING|BUG|Oops|Call Trace|stall|lockup|blocked for more than")
 

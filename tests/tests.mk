@@ -12,7 +12,7 @@ export PYTHONPATH := $(CURDIR)/tools:$(CURDIR)/tests
 export PYTHONDONTWRITEBYTECODE := 1
 
 test-programs: build/bpfgraph build/sanitized/bpfgraph build/tests/unit build/tests/workload \
-	build/tests/tracefs-graph
+	build/tests/tracefs-graph build/tests/synthesize
 
 build/sanitized/%.o: %.c Makefile | $(GENERATED)
 	$(call step,CC) $(CC) $(USER_FLAGS) $(SANITIZE) -MD -MP -c -o $@ $<
@@ -25,6 +25,9 @@ build/tests/unit: $(UNIT_OBJECTS)
 
 build/tests/workload: tests/guest/workload.c
 	$(call step,CC) $(CC) $(USER_FLAGS) -O2 -static -pthread -o $@ $<
+
+build/tests/synthesize: tests/tools/synthesize.c $(filter-out %/main.o,$(OBJECTS))
+	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
 
 build/tests/tracefs-graph: tests/guest/tracefs-graph
 	$(call step,COPY) cp $< $@

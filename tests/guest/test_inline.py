@@ -125,7 +125,7 @@ def test_an_untraced_caller_holds_its_own_inline_frames(guest):
     (atime,) = Graph(result.out).nodes("touch_atime")
     assert atime.path() == ("vfs_read", "shmem_file_read_iter", "file_accessed", "touch_atime")
     assert atime.parent.parent.comment == "(untraced)"
-    assert re.search(r"/include/linux/fs.h:\d+$", atime.comment)
+    assert re.search(r"include/linux/fs.h:\d+$", atime.comment)
 
 
 @pytest.mark.kernels("6.12")

@@ -12,7 +12,7 @@ FUNCTIONS = "vfs_read rw_verify_area shmem_file_read_iter touch_atime"
 
 def masked(text):
     """The lines of a trace with the figures that vary from run to run made equal."""
-    text = re.sub(r"[ +!#*@$] [\d. ]{5,8} us +(?=\|)", lambda m: "D" * len(m[0]), text)
+    text = re.sub(r"[ +!#*@$] \d[\d.]{4,7} us +(?=\|)", lambda m: "D" * len(m[0]), text)
     return [re.sub(r"^ \d\)", " C)", line) for line in text.splitlines()]
 
 
@@ -217,7 +217,7 @@ def test_one_copy_under_preemption_loses_calls_and_says_so(guest):
     result = run(guest, "bpfgraph --no-inline -T vfs_read --copies 1 -- workload busy 6 30000")
     figures = totals(result.err)
     missing = 6 * 30000 - figures["calls"]
-    assert 0 < missing <= figures["no_exit"] + figures["guard"]
+    assert 0 < missing <= figures["no_exit"] + figures["guard"] and not figures["unfinished"]
     assert result.out.count("(no exit)") == figures["no_exit"]
 
 

@@ -38,7 +38,7 @@ def test_known_values_come_out_exactly(guest):
         assert mapped.ret == "0x7e0000000000"
         if many:
             assert re.fullmatch(
-                "file=0x0, addr=0x7e0000000000, len=0x3000, prot=0x1, flags=0x32, vm_flags=\\S+, "
+                "file=0x0, addr=0x7e0000000000, len=0x3000, prot=0x1, flags=0x32, vma?_flags=\\S+, "
                 f"pgoff=0x0, populate={POINTER}, uf={POINTER}",
                 graph.nodes("do_mmap")[0].args,
             )
@@ -95,7 +95,7 @@ def test_slower_than_keeps_exactly_the_two_slow_reads(guest):
 
 
 def test_errors_ends_at_the_function_that_rejected_the_option(guest):
-    functions = "path_mount,vfs_parse_fs_string,vfs_parse_fs_param,shmem_parse_one,put_fs_context"
+    functions = "path_mount,vfs_parse_fs_param,shmem_parse_one,put_fs_context"
     result = run(guest, f"bpfgraph -G __x64_sys_mount -T {functions} --errors -- bash -c "
                  "'mount -t tmpfs x /mnt; umount /mnt; mount -t tmpfs -o size=banana x /mnt'", status=32)
     graph = Graph(result.out)
@@ -114,7 +114,8 @@ def test_stack_shows_the_callers_of_each_root(guest):
     for kind in KINDS[guest.series]:
         result = run(guest, f"bpfgraph --attach {kind} --stack -G touch_atime -T touch_atime "
                      "--graph-opts noirqs -- workload reads 1")
-        callers = [re.sub(r"\+0x.*", "", note[3:]) for note in Graph(result.out).notes]
+        last = result.out.split("touch_atime();")[-2].split("\n", 1)[1]
+        callers = re.findall(r"/\* => (\S+?(?: \(inline\))?)(?:\+0x\S+)? \*/", last)
         assert callers[-2:] == ["shmem_file_read_iter", "file_accessed (inline)"], callers
         order = ["do_syscall_64", "__x64_sys_pread64", "vfs_read", "new_sync_read (inline)"]
         assert [name for name in callers if name in order] == order

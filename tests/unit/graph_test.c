@@ -92,9 +92,10 @@ TEST(verbose_columns_tail_and_retaddr)
 {
 	struct script s = script_defaults();
 
-	s.style.abstime = s.style.task = s.style.flags = s.style.tail = s.style.retaddr = true;
-	s.style.cpu_digits = 2;
-	s.style.duration = false;
+	s.style.columns.abstime = s.style.columns.task = s.style.columns.flags = s.style.tail =
+		s.style.retaddr = true;
+	s.style.columns.cpu_digits = 2;
+	s.style.columns.duration = false;
 	s.next.at.task = (struct task){ .tid = 157, .comm = "busybox-long" };
 	memcpy(s.next.at.flags, "b.s1.", FLAGS_SIZE);
 	script_start(&s);
@@ -165,7 +166,7 @@ TEST(rust_and_cxx_names_are_demangled)
 {
 	struct script s = script_defaults();
 
-	s.style.duration = s.style.cpu = false;
+	s.style.columns.duration = s.style.columns.cpu = false;
 	script_start(&s);
 	script_enter(&s, 0, "_RNvNtCs1234_6kernel5print11call_printk", NULL);
 	script_enter(&s, 0, "_ZN2io4File4readEm", NULL);

@@ -6,7 +6,7 @@ static struct script bare_script(void)
 {
 	struct script s = script_defaults();
 
-	s.style.duration = s.style.cpu = false;
+	s.style.columns.duration = s.style.columns.cpu = false;
 	return s;
 }
 

@@ -6,7 +6,7 @@ static struct script gated_script(struct root_test test, size_t limit)
 {
 	struct script s = script_defaults();
 
-	s.style.duration = s.style.cpu = false;
+	s.style.columns.duration = s.style.columns.cpu = false;
 	s.options.values.retval = test.error != 0;
 	s.root_test = test;
 	s.root_limit = limit;

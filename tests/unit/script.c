@@ -10,10 +10,7 @@
 struct script script_defaults(void)
 {
 	return (struct script){
-		.style = { .cpu = true,
-			   .duration = true,
-			   .overhead = true,
-			   .cpu_digits = 1,
+		.style = { .columns = { .cpu = true, .duration = true, .cpu_digits = 1 },
 			   .inline_frames = true },
 		.options.inline_frames = true,
 		.next = { .at.task = { .tid = 7, .pid = 7, .comm = "cat" }, .stack = 7 },

@@ -1,8 +1,9 @@
-/* Reading small files whole. */
+/* Reading small files whole, and writing without short counts. */
 #include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 
 #define READ_SIZE 4096
 
@@ -28,4 +29,19 @@ ssize_t file_read(const char *path, size_t limit, char **contents)
 	}
 	*contents = data.at;
 	return (ssize_t)data.count;
+}
+
+int file_write(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)data + done, size - done);
+
+		if (written >= 0)
+			done += written;
+		else if (errno == EAGAIN) /* another user of the pipe made it nonblocking */
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return -errno;
+	}
+	return 0;
 }

@@ -1,4 +1,4 @@
-/* Reading small files whole. */
+/* Reading small files whole, and writing without short counts. */
 #pragma once
 
 #include <stddef.h>
@@ -28,3 +28,6 @@ static inline void fclose_indirect(FILE **file)
  * which ends in a NUL.
  */
 ssize_t file_read(const char *path, size_t limit, char **contents);
+
+/* Writes all of it. Returns 0 or a negative errno. */
+int file_write(int fd, const void *data, size_t size);

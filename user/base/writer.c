@@ -2,14 +2,14 @@
 #include "base/writer.h"
 
 #include <fcntl.h>
-#include <poll.h>
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
+#include "base/file.h"
 
 int writer_create(struct writer **writer, const char *path, mode_t mode)
 {
@@ -30,6 +30,7 @@ int writer_create(struct writer **writer, const char *path, mode_t mode)
 	(*writer)->fd = fd;
 	(*writer)->path = path;
 	(*writer)->created = created;
+	(*writer)->terminal = isatty(fd);
 	(*writer)->at = (*writer)->buffer;
 	return 0;
 }
@@ -69,18 +70,12 @@ void writer_flush(struct writer *writer)
 	if (!writer->started)
 		writer->error = discard_old_contents(writer);
 	writer->started = true;
-
-	for (char *from = writer->buffer; from < writer->at && !writer->error;) {
-		ssize_t written = write(writer->fd, from, writer->at - from);
-
-		if (written >= 0)
-			from += written;
-		else if (errno ==
-			 EAGAIN) /* another user of the pipe or terminal made it nonblocking */
-			poll(&(struct pollfd){ .fd = writer->fd, .events = POLLOUT }, 1, -1);
-		else if (errno != EINTR)
-			writer->error = -errno;
-	}
+	/* Results must not land on the line that shows progress. */
+	if (writer->terminal)
+		progress_end();
+	if (!writer->error)
+		writer->error = file_write(writer->fd, writer->buffer, writer->at - writer->buffer);
+	writer->stop |= writer->error;
 	writer->at = writer->buffer;
 }
 
@@ -117,5 +112,5 @@ bool writer_takes_colour(const struct writer *writer)
 {
 	const char *no_colour = getenv("NO_COLOR");
 
-	return isatty(writer->fd) && !(no_colour && *no_colour);
+	return writer->terminal && !(no_colour && *no_colour);
 }

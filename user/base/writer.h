@@ -13,9 +13,11 @@
 struct writer {
 	int fd;
 	int error; /* a negative errno */
+	int stop; /* set with `error`, or by whoever else finds that more output is of no use */
 	const char *path; /* NULL for standard output */
 	bool created;
 	bool started;
+	bool terminal;
 	char *at;
 	char buffer[WRITER_SIZE];
 };

@@ -25,6 +25,7 @@ static uint64_t cookie_of(const struct attachment *self, uint32_t function, uint
 	return (uint64_t)point->fetch << 32 | function << TAG_FUNCTION_SHIFT | copy |
 	       ((point->roles & ROLE_ROOT) || !self->plan->rooted ? TAG_ROOT : 0) |
 	       (point->roles & ROLE_HIDDEN ? TAG_HIDE : 0) |
+	       (point->roles & ROLE_TRACED ? TAG_MEASURED : 0) |
 	       (point->link == LINK_KPROBE ? TAG_KPROBE : 0);
 }
 

@@ -29,6 +29,8 @@ static uint64_t ring_size(const struct kernel *kernel, const struct collector_op
 {
 	uint64_t size = getpagesize();
 
+	if (options->histogram)
+		return size;
 	while (options->ring_size ? size < options->ring_size :
 				    size < DEFAULT_RING_SIZE &&
 					    2 * size * count_online(kernel) <= DEFAULT_RINGS_TOTAL)
@@ -52,7 +54,7 @@ uint64_t collector_map_memory(const struct kernel *kernel)
 	       TID_LIMIT * (sizeof(uint8_t) + sizeof(uint16_t));
 }
 
-static struct comm_filter comm_filter(const char *name)
+struct comm_filter comm_filter_of(const char *name)
 {
 	size_t length = strlen(name);
 	bool prefix = length && name[length - 1] == '*';
@@ -96,12 +98,14 @@ static int configure(struct collector *self, const struct collector_options *opt
 		.stacks = options->stacks,
 		.sleep_time = options->sleep_time,
 	};
-	config->plain = config->stack_size == PLAIN_STACK_SIZE && !tasks->cpus &&
-			!config->comm_count && !config->max_depth && !config->hiding &&
-			!config->no_irqs && !config->exit_state && !config->args &&
-			!config->retval && !config->stacks && !config->sleep_time;
+	if (options->histogram)
+		config->buckets = options->histogram->layout;
+	config->plain = config->stack_size == PLAIN_STACK_SIZE && !options->histogram &&
+			!tasks->cpus && !config->comm_count && !config->max_depth &&
+			!config->hiding && !config->no_irqs && !config->exit_state &&
+			!config->args && !config->retval && !config->stacks && !config->sleep_time;
 	for (size_t i = 0; i < tasks->comms.count; i++)
-		config->comms[i] = comm_filter(tasks->comms.at[i]);
+		config->comms[i] = comm_filter_of(tasks->comms.at[i]);
 	return kernel_find_irq_bits(kernel, &config->hardirq_mask, &config->nmi_mask);
 }
 
@@ -200,6 +204,7 @@ static int load(struct collector *self, const struct task_filters *tasks,
 	bpf_map__set_max_entries(bpf->maps.targets, tasks->pids.count + tasks->tids.count + 1);
 	bpf_map__set_max_entries(bpf->maps.exit_guards,
 				 bpf->rodata->config.preemptible ? self->plan->points.count : 1);
+	bpf_map__set_max_entries(bpf->maps.buckets, bpf->rodata->config.buckets.count ?: 1);
 	if (!self->targeted)
 		bpf_map__set_max_entries(bpf->maps.marks, 1);
 
@@ -215,6 +220,7 @@ static int load(struct collector *self, const struct task_filters *tasks,
 	self->state->fresh_slot = FIRST_TASK_SLOT(kernel->possible_cpus);
 	for (uint32_t cpu = 0; cpu < kernel->possible_cpus; cpu++)
 		self->state->cpus[cpu].excluded = tasks->cpus && !tasks->cpus[cpu];
+	self->buckets = bpf_map__fd(bpf->maps.buckets);
 	self->source.state = self->state;
 	self->source.slots = bpf_map__fd(bpf->maps.slots);
 	self->source.slot_count = count_slots(kernel);

@@ -3,6 +3,7 @@
 
 #include "capture/attach.h"
 #include "capture/drain.h"
+#include "stack/histogram.h"
 
 struct id_list {
 	uint32_t *at;
@@ -20,6 +21,8 @@ struct task_filters {
 };
 
 struct collector_options {
+	struct histogram
+		*histogram; /* to fill in the kernel, in place of sending events; or NULL */
 	uint64_t ring_size; /* per CPU; 0 for the default */
 	uint32_t max_depth; /* 0 for no limit */
 	enum stack_capture stacks;
@@ -39,8 +42,12 @@ struct collector {
 	struct attachment attachment;
 	struct misses misses_at_start;
 	struct drain_source source;
+	int buckets;
 	bool targeted;
 };
+
+/* A name, or the start of one if it ends in '*'. */
+struct comm_filter comm_filter_of(const char *name);
 
 /* Bytes of kernel memory in rings, and in the other maps. */
 uint64_t collector_ring_memory(const struct kernel *kernel,
@@ -58,8 +65,8 @@ int collector_create(struct collector **collector, const struct plan *plan,
 void collector_destroy(struct collector *collector);
 
 /*
- * Attaches everything; nothing is recorded until `state->ready` is set. `command` is one more
- * process to trace, or 0. Logs, but not -EINTR.
+ * Attaches everything; nothing is recorded until `state->recording.ready` is set. `command` is one
+ * more process to trace, or 0. Logs, but not -EINTR.
  */
 int collector_attach(struct collector *collector, const struct task_filters *tasks, pid_t command,
 		     const volatile sig_atomic_t *cancelled);

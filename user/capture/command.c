@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 
@@ -36,11 +37,13 @@ static char *search_path(const char *name)
 	return NULL;
 }
 
-int command_init(struct command *command, char *const *argv)
+int command_init(struct command *command, char *const *argv, bool output_to_stderr)
 {
 	const char *name = argv[0];
 
-	*command = (struct command){ .argv = argv, .socket = -1 };
+	*command = (struct command){ .argv = argv,
+				     .socket = -1,
+				     .output_to_stderr = output_to_stderr };
 	command->path = strchr(name, '/') ? must_strdup(name) : search_path(name);
 	if (!command->path)
 		return fail(ENOENT, "cannot run '%s': it is not on the PATH; give its full path",
@@ -63,15 +66,27 @@ void command_deinit(struct command *command)
 	*command = (struct command){};
 }
 
+/* Another tracer's text has whole microseconds, so none of our own calls may share one with the
+ * start. */
+static void turn_on(struct recording_switch *recording)
+{
+	recording->started_at = 0; /* takes the page fault */
+	for (uint64_t until = clock_now() + NS_PER_US; recording->started_at <= until;)
+		recording->started_at = clock_now();
+	__atomic_store_n(&recording->ready, 1, __ATOMIC_RELEASE);
+}
+
 static void __attribute__((noreturn))
-run_child(const struct command *command, int socket, uint32_t *flag)
+run_child(const struct command *command, int socket, struct recording_switch *recording)
 {
 	char go;
 
+	if (command->output_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	/* The agent's death closes the socket, and so ends the wait. */
 	if (read(socket, &go, 1) == 1) {
-		if (flag)
-			__atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+		if (recording)
+			turn_on(recording);
 		execvp(command->path, command->argv);
 
 		int error = errno;
@@ -81,7 +96,7 @@ run_child(const struct command *command, int socket, uint32_t *flag)
 	_exit(STATUS_NOT_STARTED);
 }
 
-int command_fork(struct command *command, uint32_t *flag)
+int command_fork(struct command *command, struct recording_switch *recording)
 {
 	int ends[2];
 
@@ -92,7 +107,7 @@ int command_fork(struct command *command, uint32_t *flag)
 
 	if (pid == 0) {
 		close(ends[0]);
-		run_child(command, ends[1], flag);
+		run_child(command, ends[1], recording);
 	}
 
 	int error = pid < 0 ? fail_errno(errno, "cannot run '%s'", command->argv[0]) : 0;

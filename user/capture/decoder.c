@@ -152,6 +152,8 @@ static uint32_t decode_entry(struct decoder *self, struct lane_history *lane,
 	struct event *event = &self->event;
 
 	set_state(self, record->head);
+	if (batch->irq_stack && event->at.context == CONTEXT_TASK)
+		event->at.context = CONTEXT_SOFTIRQ;
 	event->function = function_of(self, record->head);
 	event->site = site_of(self, arch_code_address(record->aux));
 	event->tail_call =

@@ -18,8 +18,8 @@
 
 /* Time order gives way to a writer that stays preempted for this long. */
 #define LONGEST_WAIT NS_PER_SECOND
-/* Outputs may hold lines back for a while after the last event. */
-#define TICKS_AFTER_EVENTS NS_PER_SECOND
+
+#define TICK_INTERVAL (100 * NS_PER_MS)
 
 #define load_acquire(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 
@@ -61,6 +61,7 @@ struct drain {
 	uint64_t previous_round_time;
 	uint64_t complete; /* all events up to this time have been sent */
 	uint64_t ticks_until;
+	uint64_t next_tick;
 	int error;
 };
 
@@ -320,8 +321,10 @@ int drain_round(struct drain *self, uint64_t now)
 	self->previous_round_time = now;
 	merge_run(&self->merge, self->complete);
 	report_missing_slots(self);
-	if (now <= self->ticks_until)
+	if (now <= self->ticks_until && now >= self->next_tick) {
+		self->next_tick = now + TICK_INTERVAL;
 		out->put(out, &(struct event){ .kind = EVENT_TICK, .at.time = self->complete });
+	}
 	return self->error ?: fullest > self->source->ring_size / 8;
 }
 

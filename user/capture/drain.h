@@ -22,9 +22,9 @@ int drain_create(struct drain **drain, const struct drain_source *source, struct
 void drain_destroy(struct drain *drain);
 
 /*
- * Sends the events that are complete as of `now`, a time just read, and then a tick. Returns
- * whether the rings fill so fast that the next round should follow at once, or a negative errno.
- * Logs.
+ * Sends the events that are complete as of `now`, a time just read, and now and then a tick.
+ * Returns whether the rings fill so fast that the next round should follow at once, or a negative
+ * errno. Logs.
  */
 int drain_round(struct drain *drain, uint64_t now);
 

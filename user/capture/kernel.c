@@ -207,6 +207,9 @@ static int mark_traceable(struct kernel *kernel)
 
 static void find_features(struct kernel *kernel)
 {
+	const struct symbol *text_start = kallsyms_find(&kernel->kallsyms, "_stext");
+
+	kernel->text_start = text_start ? text_start->address : 0;
 	kernel->has_fentry_multi = program_probe_fentry_multi();
 	kernel->has_kprobe_sessions = kallsyms_find(&kernel->kallsyms, "register_fprobe_ips") &&
 				      kallsyms_find(&kernel->kallsyms, "bpf_session_cookie");

@@ -14,6 +14,7 @@ struct kernel {
 	char build_id[BUILD_ID_SIZE]; /* empty if it has none */
 	uint32_t possible_cpus;
 	bool online[MAX_CPUS];
+	uint64_t text_start; /* the address of _stext */
 	struct kallsyms kallsyms;
 	struct kernel_btf types;
 

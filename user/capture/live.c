@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "capture/learn.h"
 #include "capture/stopwatch.h"
+#include "capture/tally.h"
 
 #define POLL_INTERVAL (10 * NS_PER_MS)
 #define TARGET_CHECK_INTERVAL (200 * NS_PER_MS)
@@ -98,7 +99,9 @@ int live_init(struct live *self, const struct live_options *options, struct code
 {
 	*self = (struct live){ .options = options, .code = code };
 
-	int error = options->command ? command_init(&self->command, options->command) : 0;
+	int error = options->command ?
+			    command_init(&self->command, options->command, options->output_taken) :
+			    0;
 
 	error = error ?: kernel_create(&self->kernel) ?: check_tasks(&options->tasks, self->kernel);
 	if (error)
@@ -181,11 +184,13 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 
 	int error = drain_create(&drain, &collector->source, &decoder);
 
-	stopwatch_start(&collector->state->ready, delay, duration);
+	if (!error && starts_command && self->options->before_command)
+		error = self->options->before_command(self->options->context, self->command.pid);
+	stopwatch_start(&collector->state->recording.ready, delay, duration);
 	if (!error && starts_command)
 		error = command_start(&self->command);
 	else if (!error && !delay)
-		collector->state->ready = 1;
+		collector->state->recording.ready = 1;
 
 	bool began = !error;
 
@@ -197,6 +202,8 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 		else if (!hurry)
 			clock_sleep(POLL_INTERVAL);
 	}
+	if (stop_by_command && !stop_by_user)
+		clock_sleep(self->options->linger);
 	stopwatch_stop();
 	if (began) {
 		struct event last = { .kind = EVENT_LOSS,
@@ -206,7 +213,10 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 		error = drain_finish(drain, kernel_now(self->kernel));
 		last.at.time = kernel_now(self->kernel);
 		out->put(out, &last);
-		out->put(out, &(struct event){ .kind = EVENT_END, .at = last.at });
+		last = (struct event){ .kind = EVENT_END, .at = last.at };
+		if (collected->histogram)
+			error = tally_read(collector, collected->histogram, &last) ?: error;
+		out->put(out, &last);
 	}
 	drain_destroy(drain);
 	decoder_deinit(&decoder);
@@ -226,8 +236,8 @@ static int attach(struct live *self, bool targeted)
 		if (options->command)
 			error = command_fork(&self->command,
 					     options->delay ? NULL :
-							      &self->collector->state->ready);
-		stopwatch_install(self->command.pid);
+							      &self->collector->state->recording);
+		stopwatch_install(self->command.pid, options->linger);
 		raise_limits();
 	}
 	error = error ?:

@@ -19,6 +19,11 @@ struct live_options {
 	uint64_t duration; /* 0 for no limit */
 	uint64_t learn; /* 0 for not at all */
 	const char *learned_list;
+	bool output_taken; /* by binary data, so the command's goes to standard error */
+	uint64_t linger; /* how long to go on recording after the command has ended */
+	/* May be NULL. Called with everything attached, just before the command starts. Logs. */
+	int (*before_command)(void *context, pid_t command);
+	void *context;
 };
 
 struct live {

@@ -7,29 +7,13 @@
 
 #define DECLARATION_SIZE 96
 
-/* Finds the DWARF around a symbol, and turns `*address` into one of that file's. NULL if none. */
-static struct dwarf *locate(struct live_names *self, const struct symbol *symbol, uint64_t *address)
+/* Empty in the kernel image, and wherever it would be of no use. */
+static void find_module_id(const struct live_names *self, const struct symbol *symbol,
+			   char id[BUILD_ID_SIZE])
 {
-	struct dwarf *dwarf = self->debug_info->kernel;
-	const struct symbol *anchor = symbol;
-
-	if (dwarf && symbol->module) {
-		char id[BUILD_ID_SIZE] = "";
-
+	id[0] = '\0';
+	if (symbol->module && self->debug_info->kernel)
 		build_id_of_running(symbol->module, id);
-		dwarf = debug_info_module(self->debug_info, symbol->module, id);
-	} else {
-		/* KASLR moves the image as a whole; a module's sections are placed one by one. */
-		anchor = kallsyms_find(&self->kernel->kallsyms, "_stext");
-	}
-
-	const struct elf_symbol *in_file =
-		dwarf && anchor ? dwarf_symbol(dwarf, anchor->name) : NULL;
-
-	if (!in_file || in_file->ambiguous)
-		return NULL;
-	*address += in_file->address - anchor->address;
-	return dwarf;
 }
 
 /* Where a traced function returns to while a kprobe or function_graph waits for its exit. */
@@ -55,10 +39,10 @@ static const struct call_site *name_site(struct namer *namer, uint64_t address)
 		code_function(self->code, symbol->name, strlen(symbol->name), symbol->module);
 	struct call_site *site =
 		code_add_site(self->code, address, caller, address - symbol->address, symbol->size);
-	struct dwarf *dwarf = locate(self, symbol, &address);
+	char id[BUILD_ID_SIZE];
 
-	if (dwarf)
-		dwarf_describe(dwarf, address - 1, self->debug_info->options.lines, site);
+	find_module_id(self, symbol, id);
+	debug_info_describe(self->debug_info, site, id, self->kernel->text_start);
 	return site;
 }
 
@@ -133,11 +117,17 @@ static const struct function *name_function(struct namer *namer, uint32_t number
 	struct live_names *self = container_of(namer, struct live_names, namer);
 	const struct probe_point *point = &self->plan->points.at[number];
 	struct function *function = live_names_function(self, point);
-	uint64_t address = point->symbol->address;
-	/* Functions of one name share one struct function, so it has no one place. */
-	bool unique = !kallsyms_find(&self->kernel->kallsyms, function->name)->namesake;
-	struct dwarf *dwarf =
-		self->definitions && unique ? locate(self, point->symbol, &address) : NULL;
+	char id[BUILD_ID_SIZE];
+	uint64_t address;
+
+	if (!self->definitions)
+		return function;
+	find_module_id(self, point->symbol, id);
+
+	/* By name: namesakes share one struct function, which then has no one place. */
+	struct dwarf *dwarf = debug_info_locate(
+		self->debug_info, &(struct code_place){ function->name, function->module, id },
+		&address);
 
 	if (dwarf)
 		function->defined = dwarf_definition(dwarf, address);

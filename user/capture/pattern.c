@@ -132,6 +132,22 @@ bool pattern_matches(const struct pattern *pattern, const char *name, const char
 	return module_matches(pattern, module) && fnmatch(pattern->glob, name, 0) == 0;
 }
 
+bool pattern_covers(const struct pattern *pattern, const char *name, const char *module)
+{
+	const char *call = name[0] == '_' ? strstr(name, "_sys_") : NULL;
+	size_t stem = function_stem_length(name);
+
+	if (pattern_matches(pattern, name, module))
+		return true;
+	if (!module_matches(pattern, module))
+		return false;
+	if (call && (strncmp(name, SYSCALL_PREFIX, strlen(SYSCALL_PREFIX)) == 0 ||
+		     strncmp(name, "__arm64_sys_", 12) == 0))
+		return strcmp(call + strlen("_sys_"), pattern->glob) == 0 ||
+		       strcmp(call + 1, pattern->glob) == 0;
+	return strncmp(pattern->glob, name, stem) == 0 && !pattern->glob[stem];
+}
+
 static bool find_named(const struct pattern *pattern, const struct kallsyms *kallsyms,
 		       const char *name, struct symbol_list *found)
 {

@@ -28,6 +28,10 @@ void patterns_deinit(struct patterns *patterns);
 bool pattern_is_literal(const struct pattern *pattern);
 bool pattern_matches(const struct pattern *pattern, const char *name, const char *module);
 
+/* As pattern_matches(), but a plain name also covers its clones and its system call, on any
+ * machine. */
+bool pattern_covers(const struct pattern *pattern, const char *name, const char *module);
+
 struct symbol_list {
 	struct symbol **at;
 	size_t count;

@@ -1,7 +1,6 @@
 /* Starts and stops recording from signal handlers. */
 #include "capture/stopwatch.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/time.h>
 
@@ -9,9 +8,10 @@
 
 volatile sig_atomic_t stop_by_user, stop_by_clock, stop_by_command;
 
-static volatile uint32_t *volatile recording;
+static volatile __u64 *volatile recording;
 static volatile sig_atomic_t delayed;
 static pid_t watched_command;
+static bool lingers;
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
@@ -27,7 +27,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 	*(signal == SIGALRM ? &stop_by_clock :
 	  signal == SIGCHLD ? &stop_by_command :
 			      &stop_by_user) = true;
-	if (recording)
+	if (recording && !(signal == SIGCHLD && lingers))
 		*recording = 0;
 }
 
@@ -45,8 +45,9 @@ static void catch (int signal, int flags)
 	sigaction(signal, &action, NULL);
 }
 
-void stopwatch_install(pid_t command)
+void stopwatch_install(pid_t command, bool linger)
 {
+	lingers = linger;
 	watched_command = command;
 	catch (SIGINT, (int)SA_RESETHAND);
 	catch (SIGTERM, (int)SA_RESETHAND);
@@ -62,7 +63,7 @@ static struct timeval timeval_of(uint64_t time)
 	return (struct timeval){ exact.tv_sec, exact.tv_nsec / (long)NS_PER_US };
 }
 
-void stopwatch_start(uint32_t *flag, uint64_t delay, uint64_t duration)
+void stopwatch_start(__u64 *flag, uint64_t delay, uint64_t duration)
 {
 	const struct itimerval timer = { timeval_of(duration),
 					 timeval_of(delay ? delay : duration) };

@@ -4,21 +4,26 @@
  */
 #pragma once
 
+#include <linux/types.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 /* Set when recording has stopped for good: by the user, by the clock, or as the command ended. */
 extern volatile sig_atomic_t stop_by_user, stop_by_clock, stop_by_command;
 
-/* Catches SIGINT, SIGTERM and SIGHUP, once each, and the end of process `command`, if not 0. */
-void stopwatch_install(pid_t command);
+/*
+ * Catches SIGINT, SIGTERM and SIGHUP, once each, and the end of process `command`, if not 0. With
+ * `linger`, that end is noted but recording goes on.
+ */
+void stopwatch_install(pid_t command, bool linger);
 
 /*
  * Sets `*recording` after `delay`, and clears it on any stop; `duration` counts from then, and 0 is
  * no limit. With no delay, setting it is left to the caller.
  */
-void stopwatch_start(uint32_t *recording, uint64_t delay, uint64_t duration);
+void stopwatch_start(__u64 *recording, uint64_t delay, uint64_t duration);
 
 /* Clears the flag, and lets go of it. */
 void stopwatch_stop(void);

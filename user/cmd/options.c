@@ -64,17 +64,21 @@ static const struct option_spec *nearest(const struct option_spec *specs, const 
 	return best;
 }
 
-static int apply(void *values, const struct option_spec *spec, const char *prefix, const char *text)
+static int apply(struct options *options, void *values, const struct option_spec *spec,
+		 const char *prefix, const char *text)
 {
 	int error = spec->parse((char *)values + spec->offset, text);
 
+	if (values == options)
+		*array_add(&options->given) = spec->offset;
 	if (error && spec->expected)
 		return fail(EINVAL, "bad value '%s' for %s%s: expected %s", text, prefix,
 			    spec->name, spec->expected);
 	return error;
 }
 
-static int apply_parts(void *values, const struct option_spec *whole, const char *text)
+static int apply_parts(struct options *options, void *values, const struct option_spec *whole,
+		       const char *text)
 {
 	autofree char *copy = must_strdup(text);
 	autofree char *prefix = must_format("--%s ", whole->name);
@@ -95,7 +99,7 @@ static int apply_parts(void *values, const struct option_spec *whole, const char
 		if (part->value && !value)
 			return fail(EINVAL, "%s%s needs a value, as in %s=%s", prefix, name, name,
 				    part->value);
-		error = apply(values, part, prefix, value);
+		error = apply(options, values, part, prefix, value);
 	}
 	return error;
 }
@@ -134,8 +138,8 @@ static int take(struct options *options, const struct option_list *list, const c
 
 	if (code == ':')
 		return fail(EINVAL, "%s needs a value: %s", word, spec->expected ?: spec->value);
-	return spec->parts ? apply_parts(values, spec, optarg) :
-			     apply(values, spec, "--", spec->value ? optarg : NULL);
+	return spec->parts ? apply_parts(options, values, spec, optarg) :
+			     apply(options, values, spec, "--", spec->value ? optarg : NULL);
 }
 
 int options_init(struct options *options, const struct subcommand *command, int argc, char **argv)
@@ -182,7 +186,17 @@ void options_deinit(struct options *options)
 	free(live->tasks.pids.at);
 	free(live->tasks.tids.at);
 	free(live->tasks.cpus);
+	free(options->given.at);
 	free(options->own);
+}
+
+bool option_is_given(const struct options *options, size_t offset)
+{
+	array_each(given, &options->given) {
+		if (*given == offset)
+			return true;
+	}
+	return false;
 }
 
 static void print_option(FILE *out, const struct option_spec *spec)

@@ -37,6 +37,9 @@ struct options {
 	const char *output;
 	const char *record;
 	uint64_t max_size;
+	uint64_t skip_until; /* in a file, graphs that begin before this time are dropped */
+	ARRAY(size_t) given; /* the offsets of the members that the command line set */
+	bool shows_nothing;
 	bool help;
 	bool inherit;
 	bool dry_run;
@@ -74,5 +77,8 @@ struct subcommand {
 /* `argv[0]` is the command's name. Logs. Call options_deinit() whatever the result. */
 int options_init(struct options *options, const struct subcommand *command, int argc, char **argv);
 void options_deinit(struct options *options);
+
+bool option_is_given(const struct options *options, size_t offset);
+#define OPTION_GIVEN(values, member) option_is_given(values, offsetof(struct options, member))
 
 void options_print_help(FILE *out, const struct subcommand *command);

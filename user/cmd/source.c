@@ -35,8 +35,11 @@ static void settle(struct options *options)
 	values->retval |= options->root_test.error != 0;
 
 	live->command = options->operands;
-	live->debug.lines |= options->srcline;
-	live->definitions |= options->root_test.error != 0;
+	live->output_taken = options->record && strcmp(options->record, "-") == 0;
+	/* A recording has all that a replay may ask for. */
+	live->debug.lines |=
+		options->srcline || (options->record && live->debug.mode != INLINE_OFF);
+	live->definitions |= options->root_test.error || (options->record && values->retval);
 	live->collector.args = values->args;
 	live->collector.strings = values->args && values->pretty;
 	live->collector.retval = values->retval;
@@ -46,15 +49,9 @@ static void settle(struct options *options)
 						       STACKS_NONE;
 }
 
-int source_init(struct source *self, struct options *options)
+static int open_live(struct source *self, const struct options *options)
 {
-	*self = (struct source){ .options = options };
-	if (options->operands && options->root_test.error == ANY_ERROR &&
-	    errno_parse(options->operands[0]))
-		return fail(EINVAL, "--errors takes its value after '=': write --errors=%s",
-			    options->operands[0]);
-	settle(options);
-
+	const struct collector_options *collected = &options->live.collector;
 	int error =
 		check_live_usage(options) ?: live_init(&self->live, &options->live, &self->code);
 
@@ -63,15 +60,44 @@ int source_init(struct source *self, struct options *options)
 	self->info = (struct trace_info){
 		.cpus = self->live.kernel->possible_cpus,
 		.has_times = true,
-		.has_retvals = options->values.retval,
-		.has_addresses = options->values.args || options->values.retval ||
-				 options->retaddr || options->tracer == TRACER_FUNCTION,
+		.has_tasks = true,
+		.has_args = collected->args,
+		.has_retvals = collected->retval,
+		.has_sleep_times = collected->sleep_time,
+		.has_backtraces = collected->stacks,
 	};
 	return 0;
 }
 
+int source_init(struct source *self, struct options *options)
+{
+	*self = (struct source){ .options = options };
+	if (options->operands && options->root_test.error == ANY_ERROR &&
+	    errno_parse(options->operands[0]))
+		return fail(EINVAL, "--errors takes its value after '=': write --errors=%s",
+			    options->operands[0]);
+	if (options->record && strcmp(options->record, options->output ?: "-") == 0)
+		return fail(EINVAL, "the text and the recording cannot both go to '%s'",
+			    options->record);
+
+	int error = options->input ?
+			    file_source_init(&self->file, options, &self->code, &self->info) :
+			    0;
+
+	settle(options);
+	if (!options->input)
+		error = open_live(self, options);
+	self->info.has_addresses =
+		(options->values.args && self->info.has_args) ||
+		(options->values.retval && self->info.has_retvals) ||
+		(!self->info.is_text && (options->retaddr || options->tracer == TRACER_FUNCTION));
+	return error;
+}
+
 int source_run(struct source *self, struct event_sink *out, const int *stop)
 {
+	if (self->options->input)
+		return file_source_run(&self->file, self->options, out, stop);
 	return live_run(&self->live, out, stop);
 }
 
@@ -79,6 +105,7 @@ int source_deinit(struct source *self, int error)
 {
 	int status = live_deinit(&self->live);
 
+	file_source_deinit(&self->file);
 	code_deinit(&self->code);
 	return error == -EINTR ? STATUS_INTERRUPTED : error ? STATUS_FAILURE : status;
 }

@@ -1,21 +1,14 @@
 /* Where a command's events come from: the running kernel, a recording or function_graph text. */
 #pragma once
 
-#include "cmd/options.h"
-
-/* What a trace holds. Known once its source is open. */
-struct trace_info {
-	uint32_t cpus; /* possible ones */
-	bool has_times; /* text without a time column has none: every moment's time is 0 */
-	bool has_retvals; /* so a step's `error` means something */
-	bool has_addresses; /* the output may give kernel addresses away */
-};
+#include "cmd/file_source.h"
 
 struct source {
 	struct options *options;
 	struct code code;
 	struct trace_info info;
-	struct live live;
+	struct live live; /* one of these two is in use */
+	struct file_source file;
 };
 
 /*

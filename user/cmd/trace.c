@@ -8,19 +8,33 @@
 	(OPTIONS_FOR_TRACING | OPTIONS_INPUT | OPTIONS_GRAPH | OPTIONS_LINES | OPTIONS_RECORDING | \
 	 OPTIONS_ALSO_RECORD)
 
+/* Text keeps its own columns, except where an option speaks. */
+static struct graph_columns choose_columns(const struct options *options,
+					   const struct trace_info *info)
+{
+	struct graph_columns columns = { .cpu = true,
+					 .duration = true,
+					 .cpu_digits = snprintf(NULL, 0, "%u", info->cpus - 1) };
+
+	if (info->is_text)
+		columns = info->columns;
+	if (!info->is_text || OPTION_GIVEN(options, verbose_columns)) {
+		columns.abstime = options->verbose_columns && info->has_times;
+		columns.task = options->verbose_columns && info->has_tasks;
+		columns.flags = options->verbose_columns && (!info->is_text || columns.flags);
+		columns.reltime = false;
+	}
+	columns.duration &= !options->no_duration;
+	return columns;
+}
+
 static struct step_sink *create_printer(struct pipeline *pipeline)
 {
 	const struct options *options = pipeline->options;
 	struct writer *writer = pipeline->writer;
 	struct graph_style style = {
-		.abstime = options->verbose_columns,
-		.cpu = true,
-		.task = options->verbose_columns,
-		.flags = options->verbose_columns,
-		.duration = !options->no_duration,
-		.overhead = true,
-		.cpu_digits = snprintf(NULL, 0, "%u", pipeline->info->cpus - 1),
-		.tail = options->tail || options->values.retval,
+		.columns = choose_columns(options, pipeline->info),
+		.tail = options->tail,
 		.retaddr = options->retaddr,
 		.inline_frames = options->live.debug.mode != INLINE_OFF,
 		.srcline = options->srcline,
@@ -37,7 +51,8 @@ static int run_trace(struct options *options)
 {
 	if (options->list_functions)
 		return list_command.run(options);
-	if ((options->call_graph || options->irq_info) && options->tracer != TRACER_FUNCTION) {
+	if ((options->call_graph || options->irq_info) && options->tracer != TRACER_FUNCTION &&
+	    !options->input) {
 		notice("--func-opts is for -t function; in a graph, use --stack or --graph-opts "
 		       "verbose");
 		return STATUS_FAILURE;

@@ -83,7 +83,7 @@ char *put_duration(char *out, uint64_t duration, bool mark)
 
 char *put_comm(char *out, const struct task *task, size_t limit)
 {
-	const char *comm = task->tid ? task->comm : "<idle>";
+	const char *comm = !task->tid ? "<idle>" : task->tid == UNKNOWN_TID ? "<...>" : task->comm;
 	size_t length = strnlen(comm, limit);
 
 	text_make_printable(memcpy(out, comm, length), length);
@@ -96,7 +96,8 @@ char *put_task(char *out, const struct task *task)
 	char *end = put_comm(text, task, TASK_COMM_WIDTH);
 
 	*end++ = '-';
-	end = put_decimal(end, task->tid, 0, ' ');
+	end = task->tid == UNKNOWN_TID ? put_literal(end, "?") :
+					 put_decimal(end, task->tid, 0, ' ');
 
 	size_t length = end - text, spare = length < TASK_WIDTH ? TASK_WIDTH - length : 0;
 
@@ -114,8 +115,10 @@ char *put_site(char *out, const struct call_site *site)
 	size_t length = strcspn(caller->symbol, " ");
 
 	out = mempcpy(out, caller->symbol, length);
-	out = put_hex(put_literal(out, "+"), site->offset);
-	out = put_hex(put_literal(out, "/"), site->size);
+	if (site->size) {
+		out = put_hex(put_literal(out, "+"), site->offset);
+		out = put_hex(put_literal(out, "/"), site->size);
+	}
 	return mempcpy(out, caller->symbol + length, caller->symbol_length - length);
 }
 

@@ -1,9 +1,8 @@
 /* Prints a line per call, as the kernel's function tracer does. */
 #include "output/flat.h"
 
-#include <inttypes.h>
-
 #include "output/columns.h"
+#include "output/graph_line.h"
 
 #define LINE_SIZE (ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX)
 #define COMM_WIDTH 16
@@ -85,8 +84,7 @@ static void put_step(struct step_sink *sink, const struct step *step)
 	if (step->kind == STEP_OPEN && step->frame == FRAME_CALL && !step->gap)
 		put_call(self, step);
 	else if (step->kind == STEP_LOSS)
-		writer_format(self->writer, "CPU:%u [LOST %" PRIu64 " EVENTS]\n", step->at.cpu,
-			      step->lost_events);
+		graph_put_loss(self->writer, step);
 	else if (step->kind >= STEP_TICK)
 		writer_flush(self->writer);
 }

@@ -59,7 +59,8 @@ static bool completes_leaf(const struct line *line, const struct step *step)
 {
 	return step->kind == STEP_CLOSE && step->track == line->step.track &&
 	       step->depth == line->step.depth && step->function == line->step.function &&
-	       step->at.task.tid == line->step.at.task.tid && step->timed;
+	       step->at.task.tid == line->step.at.task.tid && !step->gap &&
+	       !(step->written & WRITTEN_UNFOLDED);
 }
 
 static void put_line(struct graph_printer *self, const struct step *step)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "output/columns.h"
 
 #define MAX_INDENT 8192
@@ -31,7 +32,8 @@ static void put_flags_legend(const struct graph_lines *lines)
 		"||| /                      ",
 	};
 	const struct graph_style *style = &lines->style;
-	int indent = 16 * style->abstime + 4 * style->cpu + 17 * style->task;
+	int indent = 16 * (style->columns.abstime + style->columns.reltime) +
+		     4 * style->columns.cpu + 17 * style->columns.task;
 
 	for (size_t i = 0; i < ARRAY_SIZE(legend); i++)
 		writer_format(lines->writer, "#%*s%s\n", indent, "", legend[i]);
@@ -44,16 +46,17 @@ void graph_put_header(struct graph_lines *lines)
 		bool shown;
 		const char *title[2];
 	} columns[] = {
-		{ style->abstime, { "     TIME       ", "      |         " } },
-		{ style->cpu, { " CPU", " |  " } },
-		{ style->task, { "  TASK/PID       ", "   |    |        " } },
-		{ style->flags, { "||||   ", "||||   " } },
-		{ style->duration, { "  DURATION   ", "   |   |      " } },
+		{ style->columns.abstime, { "     TIME       ", "      |         " } },
+		{ style->columns.reltime, { "   REL TIME     ", "      |         " } },
+		{ style->columns.cpu, { " CPU", " |  " } },
+		{ style->columns.task, { "  TASK/PID       ", "   |    |        " } },
+		{ style->columns.flags, { "||||   ", "||||   " } },
+		{ style->columns.duration, { "  DURATION   ", "   |   |      " } },
 		{ true, { "               FUNCTION CALLS\n", "               |   |   |   |\n" } },
 	};
 
 	writer_puts(lines->writer, "# tracer: function_graph\n#\n");
-	if (style->flags)
+	if (style->columns.flags)
 		put_flags_legend(lines);
 	for (int row = 0; row < 2; row++) {
 		writer_puts(lines->writer, "#");
@@ -67,7 +70,7 @@ void graph_put_header(struct graph_lines *lines)
 static char *put_cpu(char *out, const struct graph_style *style, uint16_t cpu)
 {
 	*out++ = ' ';
-	return put_literal(put_decimal(out, cpu, style->cpu_digits, ' '), ") ");
+	return put_literal(put_decimal(out, cpu, style->columns.cpu_digits, ' '), ") ");
 }
 
 static char *put_banner(char *out, const struct graph_style *style, const struct task *old,
@@ -93,22 +96,26 @@ static char *begin_line(struct graph_lines *lines, const struct step *step,
 	cpu->task = at->task;
 	cpu->has_task = true;
 
-	if (style->abstime)
+	if (style->columns.abstime)
 		out = put_literal(put_timestamp(out, at->time), " |  ");
-	if (style->cpu)
+	if (style->columns.reltime)
+		out = put_literal(put_decimal(out, at->time / NS_PER_US, 9, ' '), " us |  ");
+	if (style->columns.cpu)
 		out = put_cpu(out, style, at->cpu);
-	if (style->task)
+	if (style->columns.task)
 		out = put_literal(put_task(out, &at->task), " | ");
-	if (style->flags) {
+	if (style->columns.flags) {
 		out = stpcpy(put_literal(out, " "), at->flags[0] ? at->flags : ".....");
 		out = put_literal(out, " | ");
 	}
-	if (style->duration) {
-		out = close && close->timed ? put_duration(out, close->duration, style->overhead) :
+	if (style->columns.duration) {
+		out = close && close->timed ? put_duration(out, close->duration,
+							   !(close->written & WRITTEN_UNMARKED)) :
 					      put_blanks(out, 14);
 		out = put_literal(out, "|  ");
 	}
-	out = put_blanks(out, MIN(2 * (size_t)step->depth, MAX_INDENT));
+	if (!(step->written & WRITTEN_FLUSH_LEFT))
+		out = put_blanks(out, MIN(2 * (size_t)step->depth, MAX_INDENT));
 
 	if (style->colour && close && close->error)
 		return close->origin ? put_literal(out, BOLD_RED) : put_literal(out, RED);
@@ -160,13 +167,14 @@ static char *put_mark(char *out, const struct step *step)
 	};
 	const char *mark = step->frame != FRAME_CALL ? frames[step->frame] : gaps[step->gap];
 
-	return mark ? stpcpy(out, mark) : out;
+	return mark && !(step->written & WRITTEN_IMPLIED) ? stpcpy(out, mark) : out;
 }
 
 static char *put_result(char *out, const struct graph_style *style, const struct step *close)
 {
 	if (close->text)
-		out = stpcpy(put_literal(out, " ret="), close->text);
+		out = stpcpy(stpcpy(out, close->written & WRITTEN_EQUALS ? " = " : " ret="),
+			     close->text);
 	if (!close->origin)
 		return out;
 	out = put_literal(out, " (origin");
@@ -215,7 +223,7 @@ static void put_opening(struct graph_lines *lines, const struct step *open,
 
 	char *comment = out = begin_comment(out);
 
-	if (style->retaddr && open->site)
+	if (style->retaddr && open->site && (open->site->caller || open->site->address))
 		out = put_site(put_literal(out, " <-"), open->site);
 	out = close ? put_result(out, style, close) : put_mark(out, open);
 	if (open->instance)
@@ -240,8 +248,10 @@ static void put_closer(struct graph_lines *lines, const struct step *close)
 		const struct function **opened =
 			array_item(&lines->cpus.at[close->at.cpu].opened, close->call_depth);
 
-		named = *opened != close->function || lines->style.tail || close->gap ||
-			close->text;
+		named = lines->style.tail || close->text || close->origin ||
+			(close->written & WRITTEN_NAMED) ||
+			(!(close->written & WRITTEN_BARE) &&
+			 (*opened != close->function || close->gap));
 		*opened = NULL;
 	}
 	if (named) {
@@ -256,8 +266,20 @@ void graph_put_leaf(struct graph_lines *lines, const struct step *open, const st
 	put_opening(lines, open, close);
 }
 
+void graph_put_loss(struct writer *writer, const struct step *loss)
+{
+	if (loss->lost_events == UNKNOWN_COUNT)
+		writer_format(writer, "CPU:%u [LOST EVENTS]\n", loss->at.cpu);
+	else
+		writer_format(writer, "CPU:%u [LOST %" PRIu64 " EVENTS]\n", loss->at.cpu,
+			      loss->lost_events);
+}
+
 void graph_put_step(struct graph_lines *lines, const struct step *step)
 {
+	/* Of a call that text only implies, print no more than the text had. */
+	if ((step->written & WRITTEN_IMPLIED) && !(step->written & WRITTEN_TEXT))
+		return;
 	if (step->kind == STEP_OPEN) {
 		put_opening(lines, step, NULL);
 	} else if (step->kind == STEP_CLOSE) {
@@ -267,7 +289,6 @@ void graph_put_step(struct graph_lines *lines, const struct step *step)
 
 		end_line(lines, put_literal(stpcpy(out, step->text), " */"));
 	} else {
-		writer_format(lines->writer, "CPU:%u [LOST %" PRIu64 " EVENTS]\n", step->at.cpu,
-			      step->lost_events);
+		graph_put_loss(lines->writer, step);
 	}
 }

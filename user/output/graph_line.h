@@ -4,16 +4,18 @@
 #include "base/writer.h"
 #include "stack/step.h"
 
-struct graph_style {
-	/* The columns. */
+struct graph_columns {
 	bool abstime;
+	bool reltime;
 	bool cpu;
 	bool task;
 	bool flags;
 	bool duration;
-	bool overhead;
 	uint8_t cpu_digits;
+};
 
+struct graph_style {
+	struct graph_columns columns;
 	bool tail; /* name every closer */
 	bool retaddr;
 	bool inline_frames; /* and with them demangled names, which the kernel never prints */
@@ -38,6 +40,7 @@ struct graph_lines {
 void graph_lines_deinit(struct graph_lines *lines);
 
 void graph_put_header(struct graph_lines *lines);
+void graph_put_loss(struct writer *writer, const struct step *loss);
 void graph_put_step(struct graph_lines *lines, const struct step *step);
 /* One line for a call with nothing beneath it. */
 void graph_put_leaf(struct graph_lines *lines, const struct step *open, const struct step *close);

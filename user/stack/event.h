@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "abi.h"
+#include "base/clock.h"
 #include "symbols/function.h"
 #include "symbols/values.h"
 
@@ -13,6 +14,9 @@
 #define EVENT_MAX_CPUS 8192
 
 #define FLAGS_SIZE 6
+
+/* Sinks hold things back for up to a second, so ticks go on for this long after the last event. */
+#define TICKS_AFTER_EVENTS (1500 * NS_PER_MS)
 
 /* Text without a task column may never say who runs. */
 #define UNKNOWN_TID UINT32_MAX
@@ -47,6 +51,7 @@ enum loss {
 	LOSS_TOO_DEEP,
 	LOSS_NO_EXIT,
 	LOSS_GUARD, /* an upper bound */
+	LOSS_DAMAGED, /* in a part of a recording that cannot be read */
 	LOSSES
 };
 
@@ -58,11 +63,27 @@ enum event_kind {
 		       */
 	EVENT_STRAY_EXIT, /* of a call whose entry was never seen */
 	EVENT_TOO_DEEP, /* a call past the collector's depth cap */
+	EVENT_COMMENT, /* only text has these */
 	EVENT_TASK_END,
 	EVENT_LOSS,
 	EVENT_TICK, /* no later event is older than this one */
 	EVENT_END,
 };
+
+/* How function_graph text put a line, so that a replay can put it the same way. */
+enum {
+	WRITTEN_TEXT = 1 << 0, /* so an exit is timed by `duration` or not at all */
+	WRITTEN_NAMED = 1 << 1,
+	WRITTEN_BARE = 1 << 2,
+	WRITTEN_UNFOLDED = 1 << 3,
+	WRITTEN_UNMARKED = 1 << 4, /* no overhead mark */
+	WRITTEN_EQUALS = 1 << 5, /* "= V", where later kernels write "ret=V" */
+	WRITTEN_FLUSH_LEFT = 1 << 6,
+	WRITTEN_IMPLIED = 1 << 7, /* no line opens this call; the indentation tells of it */
+	WRITTEN_UNFINISHED = 1 << 8,
+};
+
+#define UNKNOWN_COUNT UINT64_MAX
 
 struct event {
 	struct moment at;
@@ -74,9 +95,13 @@ struct event {
 	 */
 	uint8_t lane;
 	uint16_t depth;
+	uint16_t written;
 	uint64_t stack;
 	const struct function *function;
 	uint64_t slept; /* rises by the time that the task is switched out, if that is measured */
+
+	/* A comment, or arguments or a return value as text has them. Holds only during put(). */
+	const char *text;
 
 	/* Of an entry. The last two hold only during put(). All may be NULL. */
 	const struct call_site *site;
@@ -86,12 +111,20 @@ struct event {
 
 	/* Of an exit. */
 	bool has_retval;
+	bool has_duration;
 	uint64_t retval;
+	uint64_t duration;
+
+	/* Of the end: calls that the kernel counted into a histogram, and so never sent. */
+	struct {
+		uint64_t calls, unfinished, no_exit;
+	} tallied;
 
 	/* Of a loss. */
 	enum loss loss;
 	uint64_t lost_calls;
-	uint64_t lost_events; /* entries and exits, if this is the place where they are missing */
+	uint64_t lost_events; /* entries and exits, or UNKNOWN_COUNT, if they are missing just here
+			       */
 };
 
 struct event_sink {

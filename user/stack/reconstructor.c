@@ -15,7 +15,8 @@ struct frame {
 	uint8_t kind;
 	uint8_t gap;
 	uint8_t context;
-	char flags[FLAGS_SIZE];
+	char context_flag;
+	bool implied;
 };
 
 struct task_stack {
@@ -94,6 +95,7 @@ static void describe(struct step *step, const struct frame *frame)
 	step->function = frame->function;
 	step->site = frame->site;
 	step->instance = frame->instance;
+	step->written = frame->implied ? WRITTEN_IMPLIED : 0;
 }
 
 /* Returns the frame's opening step, for the caller to complete and send. */
@@ -106,7 +108,7 @@ static struct step push(struct task_stack *stack, const struct event *event, str
 	frame.depth = event->depth;
 	frame.lane = event->lane;
 	frame.context = event->at.context;
-	memcpy(frame.flags, event->at.flags, FLAGS_SIZE);
+	frame.context_flag = event->at.flags[0] ? event->at.flags[2] : 0;
 	*array_add(&stack->frames) = frame;
 	stack->calls += frame.kind == FRAME_CALL;
 	describe(&step, &frame);
@@ -124,8 +126,11 @@ static struct step pop(struct task_stack *stack, const struct moment *at)
 
 	describe(&step, frame);
 	step.at.context = frame->context;
-	if (!at->flags[0])
-		memcpy(step.at.flags, frame->flags, FLAGS_SIZE);
+	/* Of the flags, only the context is sure to be as it was on entry. */
+	if (!at->flags[0] && frame->context_flag) {
+		memcpy(step.at.flags, ".....", FLAGS_SIZE);
+		step.at.flags[2] = frame->context_flag;
+	}
 	return step;
 }
 
@@ -184,7 +189,8 @@ static void resynchronise(struct reconstructor *self, struct task_stack *stack,
 	size_t keep = frames_within(stack, event->lane, event->depth);
 
 	if (keep < stack->frames.count)
-		abandon(self, stack, keep, event->at.time, GAP_NO_EXIT);
+		abandon(self, stack, keep, event->at.time,
+			event->written & WRITTEN_UNFINISHED ? GAP_UNFINISHED : GAP_NO_EXIT);
 }
 
 /* Opens what is not yet open of `instance` and the instances around it, from frame `first` on. */
@@ -202,10 +208,11 @@ static void open_instances(struct reconstructor *self, struct task_stack *stack,
 	open_instances(self, stack, event, instance->outer, first);
 	close_down_to(self, stack, place, &event->at, GAP_NONE);
 
-	struct step step = push(stack, event,
-				(struct frame){ .kind = FRAME_INLINE,
-						.function = instance->function,
-						.instance = instance });
+	struct step step =
+		push(stack, event,
+		     (struct frame){ .kind = instance->untraced ? FRAME_UNTRACED : FRAME_INLINE,
+				     .function = instance->function,
+				     .instance = instance });
 
 	self->out->put(self->out, &step);
 }
@@ -269,6 +276,7 @@ static void open_call(struct reconstructor *self, struct task_stack *stack,
 			     .kind = FRAME_CALL,
 			     .function = event->function,
 			     .site = site,
+			     .implied = event->written & WRITTEN_IMPLIED,
 			     .gap = event->kind == EVENT_OPEN_CALL ? GAP_NO_ENTRY : GAP_NONE,
 		     });
 
@@ -276,6 +284,8 @@ static void open_call(struct reconstructor *self, struct task_stack *stack,
 		arguments_format(self->text, event->arguments, event->function->prototype,
 				 &self->options.values);
 		step.text = self->text;
+	} else if (self->options.values.args) {
+		step.text = event->text;
 	}
 	if (self->options.backtraces)
 		step.backtrace = event->backtrace;
@@ -300,36 +310,69 @@ static void note_stray_exit(struct reconstructor *self, struct task_stack *stack
 	note(self, stack, event, "returned, but its entry was not seen");
 }
 
+static void put_comment(struct reconstructor *self, struct task_stack *stack,
+			const struct event *event)
+{
+	struct step step = step_at(stack, STEP_NOTE, &event->at);
+
+	step.text = event->text;
+	step.written = event->written;
+	self->out->put(self->out, &step);
+}
+
+static void time_call(const struct reconstructor *self, const struct frame *frame,
+		      const struct event *exit, struct step *close)
+{
+	if (exit->written & WRITTEN_TEXT) {
+		close->timed = exit->has_duration;
+		close->duration = exit->duration;
+	} else if (frame->gap == GAP_NONE) {
+		uint64_t start = frame->start +
+				 (self->options.no_sleep_time ? exit->slept - frame->slept : 0);
+
+		close->timed = true;
+		close->duration = exit->at.time > start ? exit->at.time - start : 0;
+	}
+}
+
+static void add_result(struct reconstructor *self, const struct event *exit, struct step *close)
+{
+	const struct prototype *prototype = exit->function->prototype;
+	const struct value_style *style = &self->options.values;
+
+	if (exit->has_retval)
+		close->error = retval_error(exit->retval, prototype);
+	if (!style->retval)
+		return;
+	if (exit->text && !(style->hex && exit->has_retval))
+		close->text = exit->text;
+	else if (exit->has_retval && retval_format(self->text, exit->retval, prototype, style))
+		close->text = self->text;
+	/* With return values, the kernel names even the closers of void functions. */
+	if (exit->has_retval)
+		close->written |= WRITTEN_NAMED;
+}
+
 static void close_call(struct reconstructor *self, struct task_stack *stack,
 		       const struct event *event)
 {
 	size_t keep = frames_within(stack, event->lane, event->depth);
-	const struct frame *frame = keep < stack->frames.count ? &stack->frames.at[keep] : NULL;
+	struct frame *frame = keep < stack->frames.count ? &stack->frames.at[keep] : NULL;
 
 	if (!frame || frame->lane != event->lane || frame->depth != event->depth ||
-	    frame->function != event->function) {
+	    (frame->function != event->function && !frame->implied)) {
 		note_stray_exit(self, stack, event);
 		return;
 	}
-
-	uint64_t duration = event->at.time > frame->start ? event->at.time - frame->start : 0;
-	uint64_t slept = self->options.no_sleep_time ? event->slept - frame->slept : 0;
-
+	frame->function = event->function;
 	close_down_to(self, stack, keep + 1, &event->at, GAP_NO_EXIT);
 
 	struct step step = pop(stack, &event->at);
 
-	step.timed = step.gap == GAP_NONE;
-	step.duration = step.timed && duration > slept ? duration - slept : 0;
-	self->totals.calls += step.timed;
-	if (event->has_retval) {
-		const struct prototype *prototype = event->function->prototype;
-
-		step.error = retval_error(event->retval, prototype);
-		if (self->options.values.retval &&
-		    retval_format(self->text, event->retval, prototype, &self->options.values))
-			step.text = self->text;
-	}
+	step.written |= event->written;
+	time_call(self, frame, event, &step);
+	add_result(self, event, &step);
+	self->totals.calls += frame->gap == GAP_NONE || frame->implied;
 	stack->last = event->at;
 	self->out->put(self->out, &step);
 
@@ -337,6 +380,30 @@ static void close_call(struct reconstructor *self, struct task_stack *stack,
 	if (event->lane && !event->depth)
 		close_down_to(self, stack, frames_within(stack, event->lane - 1, UINT16_MAX),
 			      &event->at, GAP_NONE);
+}
+
+static int by_root_time(const void *left, const void *right)
+{
+	const struct task_stack *a = *(struct task_stack *const *)left,
+				*b = *(struct task_stack *const *)right;
+
+	if (a->frames.at[0].start != b->frames.at[0].start)
+		return a->frames.at[0].start < b->frames.at[0].start ? -1 : 1;
+	return a->track < b->track ? -1 : 1;
+}
+
+/* In an order that a replay repeats, whatever became of the trees that ended earlier. */
+static void abandon_all(struct reconstructor *self, uint64_t time)
+{
+	self->spare.count = 0;
+	array_each(stack, &self->tracks) {
+		if ((*stack)->frames.count)
+			*array_add(&self->spare) = *stack;
+	}
+	if (self->spare.count)
+		qsort(self->spare.at, self->spare.count, sizeof(*self->spare.at), by_root_time);
+	array_each(stack, &self->spare)
+		abandon(self, *stack, 0, time, GAP_UNFINISHED);
 }
 
 static void pass_on(struct reconstructor *self, const struct event *event, enum step_kind kind)
@@ -370,6 +437,9 @@ static void put_event(struct event_sink *input, const struct event *event)
 		self->totals.lost[LOSS_TOO_DEEP]++;
 		note(self, stack_of(self, event->stack), event, "called too deep to be recorded");
 		break;
+	case EVENT_COMMENT:
+		put_comment(self, stack_of(self, event->stack), event);
+		break;
 	case EVENT_TASK_END:
 		abandon(self, stack_of(self, event->stack), 0, event->at.time, GAP_UNFINISHED);
 		break;
@@ -382,8 +452,10 @@ static void put_event(struct event_sink *input, const struct event *event)
 		pass_on(self, event, STEP_TICK);
 		break;
 	default:
-		array_each(stack, &self->tracks)
-			abandon(self, *stack, 0, event->at.time, GAP_UNFINISHED);
+		abandon_all(self, event->at.time);
+		self->totals.calls += event->tallied.calls;
+		self->totals.unfinished += event->tallied.unfinished;
+		self->totals.lost[LOSS_NO_EXIT] += event->tallied.no_exit;
 		self->totals.final = true;
 		pass_on(self, event, STEP_END);
 	}

@@ -26,11 +26,6 @@ struct root_gate {
 	size_t limit;
 };
 
-static bool has_test(const struct root_gate *self)
-{
-	return self->test.slower_than || self->test.error;
-}
-
 static void put_omission(struct root_gate *self, struct held_root *root, const struct step *next)
 {
 	char text[80];
@@ -139,10 +134,7 @@ static void judge(struct root_gate *self, struct held_root *root, const struct s
 	uint64_t least = close->timed		      ? close->duration :
 			 close->gap == GAP_UNFINISHED ? close->at.time - root->start :
 							0;
-	bool slow = least >= test->slower_than;
-	bool failed = !test->error ||
-		      (close->error && (test->error == ANY_ERROR || test->error == close->error));
-	bool keep = root->passed || (slow && failed);
+	bool keep = root->passed || root_test_passes(test, least, close->error);
 
 	if (keep && test->error)
 		mark_origin(root);
@@ -158,7 +150,7 @@ static void put_step(struct step_sink *sink, const struct step *step)
 	struct root_gate *self = container_of(sink, struct root_gate, sink);
 
 	if (step->kind > STEP_NOTE || (step->kind == STEP_NOTE && !step->depth)) {
-		if (step->kind != STEP_NOTE || !has_test(self))
+		if (step->kind != STEP_NOTE || !root_test_is_set(&self->test))
 			self->out->put(self->out, step);
 		return;
 	}

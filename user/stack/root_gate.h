@@ -3,7 +3,7 @@
 
 #include "stack/step.h"
 
-#define ANY_ERROR (-1)
+#define ANY_ERROR (MAX_ERRNO + 1)
 #define ROOT_GATE_STEPS 200000
 
 /* With no test set, every root passes. With both, a root must pass both. */
@@ -11,6 +11,17 @@ struct root_test {
 	uint64_t slower_than;
 	int error; /* 0, an errno, or ANY_ERROR */
 };
+
+static inline bool root_test_is_set(const struct root_test *test)
+{
+	return test->slower_than || test->error;
+}
+
+static inline bool root_test_passes(const struct root_test *test, uint64_t duration, int error)
+{
+	return duration >= test->slower_than &&
+	       (!test->error || (error && (test->error == ANY_ERROR || test->error == error)));
+}
 
 struct root_totals {
 	uint64_t seen;

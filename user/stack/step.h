@@ -34,10 +34,13 @@ struct step {
 	bool timed; /* a close that has a duration; text may give one even without the entry */
 	bool origin; /* the close of the call where its root's error began */
 	uint16_t error; /* the errno that a call returned, if return values are known */
+	uint16_t written; /* WRITTEN_ flags */
 	uint16_t call_depth; /* counts only calls */
 	uint32_t depth; /* counts all frames */
 	uint32_t track; /* small; one tree at a time has this number */
-	const struct function *function; /* "?" for an open call that text never names */
+	/* Text that starts in mid-stack names a call only as it closes, if at all; until then, "?".
+	 */
+	const struct function *function;
 	union {
 		uint64_t duration;
 		uint64_t lost_events;

@@ -25,6 +25,13 @@ static bool to_hex(const unsigned char *bytes, ssize_t size, char id[BUILD_ID_SI
 	return true;
 }
 
+bool is_build_id(const char *text)
+{
+	size_t length = strspn(text, "0123456789abcdef");
+
+	return length >= 2 && length < BUILD_ID_SIZE && !text[length];
+}
+
 bool build_id_of_running(const char *module, char id[BUILD_ID_SIZE])
 {
 	autofree char *path =
@@ -136,7 +143,7 @@ static char *find_by_id(const char *id)
 	};
 	char *found = NULL;
 
-	if (strlen(id) < 2)
+	if (!is_build_id(id))
 		return NULL;
 	consider(&found, id, must_format("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2));
 	for (size_t i = 0; i < ARRAY_SIZE(caches); i++) {

@@ -5,6 +5,9 @@
 
 #define BUILD_ID_SIZE 129 /* in hex, with a NUL */
 
+/* Whether text from a file is a build id, and so safe to make a path of. */
+bool is_build_id(const char *text);
+
 /* Reads the build id of the running kernel, or of a loaded module. Does not log. */
 bool build_id_of_running(const char *module, char id[BUILD_ID_SIZE]);
 

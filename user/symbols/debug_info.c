@@ -68,10 +68,8 @@ void debug_info_deinit(struct debug_info *info)
 	*info = (struct debug_info){};
 }
 
-struct dwarf *debug_info_module(struct debug_info *info, const char *module, const char *id)
+static struct dwarf *module_dwarf(struct debug_info *info, const char *module, const char *id)
 {
-	if (!info->kernel)
-		return NULL;
 	module = code_name(info->code, module);
 
 	struct module_dwarf *entry = map_get(&info->modules, (uintptr_t)module);
@@ -88,4 +86,35 @@ struct dwarf *debug_info_module(struct debug_info *info, const char *module, con
 			notice("no DWARF for module %s, so no inline frames in it", module);
 	}
 	return entry->dwarf;
+}
+
+struct dwarf *debug_info_locate(struct debug_info *info, const struct code_place *place,
+				uint64_t *address)
+{
+	struct dwarf *dwarf = info->kernel && place->module ?
+				      module_dwarf(info, place->module, place->module_id) :
+				      info->kernel;
+	/* KASLR moves the image as a whole; a module's sections are placed one by one. */
+	bool from_start = !place->module && place->in_text;
+	const struct elf_symbol *anchor =
+		dwarf ? dwarf_symbol(dwarf, from_start ? "_stext" : place->symbol) : NULL;
+
+	if (!anchor || anchor->ambiguous)
+		return NULL;
+	*address = anchor->address + (from_start ? place->in_text : place->offset);
+	return dwarf;
+}
+
+void debug_info_describe(struct debug_info *info, struct call_site *site, const char *module_id,
+			 uint64_t text_start)
+{
+	const struct code_place place = { site->caller->name, site->caller->module, module_id,
+					  site->offset,
+					  text_start ? site->address - text_start : 0 };
+	uint64_t address;
+	struct dwarf *dwarf = debug_info_locate(info, &place, &address);
+
+	/* The call is the instruction before the return address. */
+	if (dwarf)
+		dwarf_describe(dwarf, address - 1, info->options.lines, site);
 }

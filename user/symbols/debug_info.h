@@ -40,5 +40,22 @@ void debug_info_deinit(struct debug_info *info);
 	"install the kernel's debug package, name its vmlinux with -k, or set " \
 	"DEBUGINFOD_URLS and use --inline"
 
-/* A module's DWARF, or NULL; says so once if the kernel's is there and the module's is not. */
-struct dwarf *debug_info_module(struct debug_info *info, const char *module, const char *id);
+/* A place in the traced kernel's code. */
+struct code_place {
+	const char *symbol;
+	const char *module; /* NULL in the kernel image */
+	const char *module_id; /* its build id; may be NULL */
+	uint32_t offset; /* from the symbol */
+	uint64_t in_text; /* from _stext, which tells namesakes in the image apart; 0 if unknown */
+};
+
+/*
+ * The DWARF around a place, and its address in that file. NULL if there is none, or if the name is
+ * ambiguous. Says once of each module that its DWARF is missing.
+ */
+struct dwarf *debug_info_locate(struct debug_info *info, const struct code_place *place,
+				uint64_t *address);
+
+/* Adds to a site with a caller what DWARF says. `module_id` and `text_start` may be NULL and 0. */
+void debug_info_describe(struct debug_info *info, struct call_site *site, const char *module_id,
+			 uint64_t text_start);

@@ -33,6 +33,7 @@ struct inline_instance {
 	const struct function *function;
 	const struct inline_instance *outer; /* NULL if it lies directly in its host */
 	struct source_line called;
+	bool untraced; /* no instance, but an untraced caller that text shows among them */
 	uint32_t depth; /* 1 without an outer instance */
 	uint32_t id; /* dense, from 0 */
 };
@@ -43,7 +44,7 @@ struct call_site {
 	const struct function *caller; /* the symbol around it; NULL if there is none */
 	const struct function *host; /* the same, but `f` for its outlying part `f.cold` */
 	uint32_t offset;
-	uint32_t size;
+	uint32_t size; /* 0 if text gives only the caller's name */
 	const struct inline_instance *inlined; /* the innermost; NULL for none, or no DWARF */
 	struct source_line where;
 	uint32_t id; /* dense, from 0 */

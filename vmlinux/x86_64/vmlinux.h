@@ -14,7 +14,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
-	unsigned long di, si, dx, cx, r8, r9, r10, ax, sp;
+	unsigned long di, si, dx, cx, r8, r9, r10, ax, bp, sp;
 };
 
 struct pid_namespace {

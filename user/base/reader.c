@@ -1,0 +1,119 @@
+/* Buffered input from a file or pipe. */
+#include "base/reader.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/log.h"
+
+#define READ_SIZE (256 << 10)
+
+int reader_init(struct reader *self, const char *path)
+{
+	bool standard = strcmp(path, "-") == 0;
+	struct stat status;
+
+	*self = (struct reader){
+		.fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+				 open(path, O_RDONLY | O_CLOEXEC),
+		.name = standard ? "standard input" : path,
+	};
+	if (self->fd < 0 || fstat(self->fd, &status) < 0)
+		return fail_errno(errno, "cannot read '%s'", self->name);
+	self->size = S_ISREG(status.st_mode) ? status.st_size : 0;
+	self->position = self->size ? lseek(self->fd, 0, SEEK_CUR) : 0;
+	self->at = self->end = self->buffer = must_alloc(1, self->capacity = READ_SIZE);
+	return 0;
+}
+
+void reader_deinit(struct reader *self)
+{
+	if (!self->name)
+		return;
+	close_indirect(&self->fd);
+	free(self->buffer);
+	*self = (struct reader){};
+}
+
+bool reader_more(struct reader *self)
+{
+	size_t held = reader_available(self);
+	ssize_t got;
+
+	if (self->ended)
+		return false;
+	if (self->at != self->buffer)
+		memmove(self->buffer, self->at, held);
+	if (self->capacity < held + READ_SIZE)
+		self->buffer = array_grow(self->buffer, &self->capacity, held + READ_SIZE, 1);
+	self->at = self->buffer;
+	self->end = self->at + held;
+	while ((got = read(self->fd, self->end, READ_SIZE)) < 0 &&
+	       (errno == EINTR || errno == EAGAIN))
+		reader_is_idle(self, -1);
+	if (got < 0)
+		self->error = fail_errno(errno, "cannot read '%s'", self->name);
+	self->ended = got <= 0;
+	self->end += self->ended ? 0 : got;
+	self->position += self->ended ? 0 : got;
+	return !self->ended;
+}
+
+bool reader_need(struct reader *self, size_t size)
+{
+	while (reader_available(self) < size) {
+		if (!reader_more(self))
+			return false;
+	}
+	return true;
+}
+
+bool reader_is_idle(const struct reader *self, int milliseconds)
+{
+	return !self->ended && !self->size &&
+	       poll(&(struct pollfd){ .fd = self->fd, .events = POLLIN }, 1, milliseconds) == 0;
+}
+
+/* What was taken already stays a hole, so that offsets keep their meaning. */
+static bool drain_to_file(struct reader *self)
+{
+	autofclose FILE *file = tmpfile();
+	bool ok = file && fseeko(file, (off_t)reader_offset(self), SEEK_SET) == 0;
+
+	do {
+		ok = ok &&
+		     fwrite(self->at, 1, reader_available(self), file) == reader_available(self);
+		self->at = self->end;
+	} while (ok && reader_more(self));
+	if (!ok || fflush(file) != 0 || dup3(fileno(file), self->fd, O_CLOEXEC) < 0) {
+		self->error = fail_errno(errno, "cannot copy '%s' to a temporary file", self->name);
+		return false;
+	}
+	self->size = self->position;
+	return true;
+}
+
+bool reader_seek(struct reader *self, uint64_t offset)
+{
+	if ((!self->size && !drain_to_file(self)) || lseek(self->fd, (off_t)offset, SEEK_SET) < 0)
+		return false;
+	self->at = self->end = self->buffer;
+	self->position = offset;
+	self->ended = false;
+	return true;
+}
+
+void reader_show_progress(const struct reader *self)
+{
+	if (!isatty(STDERR_FILENO))
+		return;
+	if (self->size)
+		progress("read %d%% of '%s'",
+			 (int)(100.0 * (double)reader_offset(self) / (double)self->size),
+			 self->name);
+	else
+		progress("read %d MB of '%s'", (int)(reader_offset(self) >> 20), self->name);
+}

@@ -1,0 +1,18 @@
+/* Saves a source's events as a recording on their way to a sink. */
+#pragma once
+
+#include "cmd/source.h"
+#include "recording/root_saver.h"
+
+struct saving {
+	struct event_sink sink;
+	struct event_sink *out;
+	struct recorder *recorder;
+	struct root_saver *roots; /* under a root test */
+	uint64_t unsaved; /* calls that came after the recording was full */
+};
+
+/* Sets `*stop` when the recording is full. Logs. Call saving_deinit() whatever the result. */
+int saving_init(struct saving *saving, struct source *source, struct event_sink *out, int *stop);
+/* Logs. */
+int saving_deinit(struct saving *saving);

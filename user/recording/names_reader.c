@@ -1,0 +1,187 @@
+/* Rebuilds a recording's functions, inline instances and call sites. */
+#include "recording/names_reader.h"
+
+#include <stdio.h>
+
+#include "recording/format.h"
+#include "symbols/prototype.h"
+
+#define LARGEST_TYPE (1 << 20)
+#define DEEPEST_INSTANCE 512
+
+void names_reader_deinit(struct names_reader *self)
+{
+	free(self->functions.at);
+	free(self->instances.at);
+	free(self->sites.at);
+	free(self->enumerations.at);
+	map_deinit(&self->module_ids, NULL);
+}
+
+const char *names_module_id(const struct names_reader *self, const char *module)
+{
+	return map_get(&self->module_ids, (uintptr_t)module);
+}
+
+const struct function *names_invent_function(struct names_reader *self, uint32_t number)
+{
+	char name[32];
+	int length = snprintf(name, sizeof(name), "unnamed_function_%u", number);
+
+	self->any_unnamed = true;
+	return code_function(self->code, name, length, NULL);
+}
+
+/* A reference to an earlier description. If that is missing, so is this one. */
+#define get_reference(array, in)                                  \
+	({                                                        \
+		uint64_t referred = get_number(in);               \
+		__auto_type item = names_lookup(array, referred); \
+		if (referred && !item)                            \
+			cursor_fail(in);                          \
+		item;                                             \
+	})
+
+static struct source_line get_source_line(struct names_reader *self, struct cursor *in)
+{
+	const char *file = get_string(in);
+
+	return (struct source_line){ *file ? code_name(self->code, file) : NULL, get_number(in) };
+}
+
+static void read_enumeration(struct names_reader *self, struct cursor *in, uint32_t number)
+{
+	uint32_t count = get_below(in, in->end - in->at);
+	struct enumeration *enumeration =
+		code_alloc(self->code, sizeof(*enumeration) + count * sizeof(struct enumerator));
+
+	for (; enumeration->count < count; enumeration->count++) {
+		const char *name = code_name(self->code, get_string(in));
+
+		enumeration->values[enumeration->count] =
+			(struct enumerator){ name, get_signed(in) };
+	}
+	if (!in->bad)
+		*array_item(&self->enumerations, number) = enumeration;
+}
+
+static struct value_type get_type(struct names_reader *self, struct cursor *in)
+{
+	uint64_t kind = get_number(in);
+	uint32_t size = get_below(in, LARGEST_TYPE);
+
+	return (struct value_type){ kind <= TYPE_UNION ? kind : TYPE_UNKNOWN, size,
+				    get_reference(self->enumerations, in) };
+}
+
+static struct prototype *get_prototype(struct names_reader *self, struct cursor *in)
+{
+	uint32_t count = get_below(in, MAX_PARAMETERS + 2);
+
+	if (!count--)
+		return NULL;
+
+	struct prototype *prototype =
+		code_alloc(self->code, sizeof(*prototype) + count * sizeof(struct parameter));
+
+	prototype->count = count;
+	prototype->variadic = get_number(in);
+	prototype->result = get_type(self, in);
+	for (uint32_t i = 0; i < count; i++) {
+		prototype->parameters[i].name = code_name(self->code, get_string(in));
+		prototype->parameters[i].type = get_type(self, in);
+	}
+	return prototype;
+}
+
+static void read_function(struct names_reader *self, struct cursor *in, uint32_t number)
+{
+	const char *name = get_string(in), *module = get_string(in);
+	struct source_line defined = get_source_line(self, in);
+	struct prototype *prototype = get_prototype(self, in), *syscall = get_prototype(self, in);
+
+	if (in->bad)
+		return;
+
+	struct function *function = code_function(self->code, name, strlen(name),
+						  *module ? code_name(self->code, module) : NULL);
+
+	if (prototype && !function->prototype) {
+		prototype->syscall = syscall;
+		function->prototype = prototype;
+	}
+	if (defined.file)
+		function->defined = defined;
+	*array_item(&self->functions, number) = function;
+}
+
+static void read_instance(struct names_reader *self, struct cursor *in, uint32_t number)
+{
+	const struct function *function = get_reference(self->functions, in);
+	const struct inline_instance *outer = get_reference(self->instances, in);
+	struct source_line called = get_source_line(self, in);
+
+	if (in->bad || !function || (outer && outer->depth >= DEEPEST_INSTANCE))
+		return;
+
+	struct inline_instance *instance = code_add_instance(self->code, function, outer);
+
+	instance->called = called;
+	*array_item(&self->instances, number) = instance;
+}
+
+static void read_site(struct names_reader *self, struct cursor *in, uint32_t number)
+{
+	uint64_t address = get_signed(in);
+	const struct function *caller = get_reference(self->functions, in);
+	uint32_t offset = get_number(in), size = get_number(in);
+	const struct inline_instance *inlined = get_reference(self->instances, in);
+	struct source_line where = get_source_line(self, in);
+
+	if (in->bad || (inlined && !caller))
+		return;
+
+	struct call_site *site = code_add_site(self->code, address, caller, offset, size);
+
+	site->inlined = inlined;
+	site->where = where;
+	if (caller && !inlined && !where.file)
+		debug_info_describe(self->debug_info, site, names_module_id(self, caller->module),
+				    self->text_start);
+	*array_item(&self->sites, number) = site;
+}
+
+static void read_module(struct names_reader *self, struct cursor *in)
+{
+	const char *module = code_name(self->code, get_string(in));
+	const char *id = get_string(in);
+
+	if (!in->bad && is_build_id(id))
+		map_put(&self->module_ids, (uintptr_t)module, (void *)code_name(self->code, id));
+}
+
+void names_read(struct names_reader *self, struct cursor *in)
+{
+	while (in->at < in->end) {
+		uint64_t kind = get_number(in);
+		struct cursor record = get_section(in);
+
+		if (kind == NAME_MODULE) {
+			read_module(self, &record);
+			continue;
+		}
+
+		uint32_t number = get_below(&record, ID_LIMIT);
+
+		if (!number)
+			continue;
+		if (kind == NAME_FUNCTION)
+			read_function(self, &record, number);
+		else if (kind == NAME_ENUMERATION && !names_lookup(self->enumerations, number))
+			read_enumeration(self, &record, number);
+		else if (kind == NAME_INSTANCE && !names_lookup(self->instances, number))
+			read_instance(self, &record, number);
+		else if (kind == NAME_SITE && !names_lookup(self->sites, number))
+			read_site(self, &record, number);
+	}
+}

@@ -1,0 +1,32 @@
+/* Describes each function, inline instance and call site once, and gives it a number in the file.
+ */
+#pragma once
+
+#include "recording/bytes.h"
+#include "symbols/function.h"
+
+struct written_function {
+	uint32_t number; /* 0 until written */
+	const struct prototype *prototype;
+	const char *file;
+};
+
+/* All zeroes, with `module_id` set, is the start. */
+struct names_writer {
+	/* The build id of a module of the traced kernel, or NULL. Free it. */
+	char *(*module_id)(void *context, const char *module);
+	void *context;
+	struct bytes pending; /* descriptions that are not in a chunk yet */
+	struct bytes record;
+	ARRAY(struct written_function) functions;
+	ARRAY(uint32_t) instances;
+	ARRAY(uint32_t) sites;
+	struct map others; /* enumerations and modules, by address */
+	uint32_t last_function, last_instance, last_site, last_enumeration;
+};
+
+void names_writer_deinit(struct names_writer *names);
+
+/* Numbers start at 1. NULL is 0. */
+uint32_t names_put_function(struct names_writer *names, const struct function *function);
+uint32_t names_put_site(struct names_writer *names, const struct call_site *site);

@@ -1,0 +1,39 @@
+/*
+ * The calls that are open on each stack. The writer and the reader both keep them, so that a file
+ * need not say at what depth an entry lies, or which function an exit leaves.
+ */
+#pragma once
+
+#include "stack/event.h"
+
+struct open_stack {
+	uint64_t key;
+	ARRAY(const struct function *) lanes[LANES];
+	uint32_t chunk; /* the writer's: the last one that described this stack, plus 1 */
+};
+
+/* All zeroes is the start. */
+struct open_calls {
+	struct map stacks;
+	struct open_stack *current;
+};
+
+void open_calls_deinit(struct open_calls *calls);
+
+struct open_stack *open_calls_switch(struct open_calls *calls, uint64_t key);
+
+/* The stack stays valid until another is asked for. */
+static inline struct open_stack *open_calls_stack(struct open_calls *calls, uint64_t key)
+{
+	return calls->current && calls->current->key == key ? calls->current :
+							      open_calls_switch(calls, key);
+}
+
+static inline bool open_stack_is_empty(const struct open_stack *stack)
+{
+	for (int lane = 0; lane < LANES; lane++) {
+		if (stack->lanes[lane].count)
+			return false;
+	}
+	return true;
+}

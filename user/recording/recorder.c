@@ -1,0 +1,146 @@
+/* Decides when a chunk ends, and keeps room for the end of the file. */
+#include "recording/recorder.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "recording/chunk_writer.h"
+#include "recording/events_writer.h"
+
+/* More than one event and the names that it brings can take. */
+#define CHUNK_MARGIN (256 << 10)
+/* For the last event, its names twice over, the final losses and the chunks' headers. */
+#define ROOM_FOR_THE_END (24 << 10)
+#define LEAST_CHUNK 2048
+
+struct recorder {
+	struct recorder_options options;
+	struct chunk_writer file;
+	struct names_writer names;
+	struct events_writer events;
+	struct bytes scratch;
+	ARRAY(struct chunk) repeated; /* at the end: the info, and all names */
+	uint64_t repeated_size;
+	uint64_t calls, calls_before_chunk;
+	uint64_t chunk_start;
+	size_t chunk_room;
+	bool full;
+};
+
+static void write_chunk(struct recorder *self, enum chunk_kind kind, struct bytes *raw)
+{
+	struct chunk chunk = chunk_pack(&self->file, kind, raw);
+
+	raw->count = 0;
+	chunk_write(&self->file, &chunk, self->calls_before_chunk);
+	if (kind == CHUNK_NAMES) {
+		*array_add(&self->repeated) = chunk;
+		self->repeated_size += sizeof(struct chunk_header) + chunk.packed.count;
+	} else {
+		free(chunk.packed.at);
+	}
+}
+
+static void flush(struct recorder *self)
+{
+	if (self->names.pending.count)
+		write_chunk(self, CHUNK_NAMES, &self->names.pending);
+	if (events_size(&self->events)) {
+		events_finish_chunk(&self->events, &self->scratch);
+		write_chunk(self, CHUNK_EVENTS, &self->scratch);
+	}
+	self->calls_before_chunk = self->calls;
+}
+
+/* A chunk gets only as large as would fit if it did not compress at all. */
+static void measure_room(struct recorder *self)
+{
+	uint64_t by_option = self->options.max_size - MIN(self->options.max_size, self->file.size);
+	uint64_t by_disk = chunk_writer_free_space(&self->file), room = MIN(by_option, by_disk);
+
+	room -= MIN(room, self->repeated_size + ROOM_FOR_THE_END);
+	self->chunk_room = MIN(room - room / 64, CHUNK_SIZE - CHUNK_MARGIN);
+	if (self->chunk_room >= LEAST_CHUNK && !self->file.error)
+		return;
+	self->full = true;
+	*self->options.stop = true;
+	if (!self->file.error)
+		notice("stopping: %s",
+		       by_option <= by_disk ?
+			       "the recording has reached its size limit, which --max-size raises" :
+			       "the file system of the recording is nearly full");
+}
+
+int recorder_create(struct recorder **out, const struct recorder_options *options,
+		    const struct recording_info *info)
+{
+	struct recorder *self = *out = NEW(struct recorder);
+	int error = chunk_writer_init(&self->file, options->path);
+
+	self->options = *options;
+	self->names = (struct names_writer){ options->module_id, options->context };
+	self->events.names = &self->names;
+	info_encode(info, &self->scratch);
+	*array_add(&self->repeated) = chunk_pack(&self->file, CHUNK_INFO, &self->scratch);
+	self->repeated_size = sizeof(struct chunk_header) + self->repeated.at[0].packed.count;
+	self->scratch.count = 0;
+	return error;
+}
+
+int recorder_destroy(struct recorder *self)
+{
+	if (!self)
+		return 0;
+
+	int error = chunk_writer_deinit(&self->file);
+
+	array_each(chunk, &self->repeated)
+		free(chunk->packed.at);
+	free(self->repeated.at);
+	free(self->scratch.at);
+	events_writer_deinit(&self->events);
+	names_writer_deinit(&self->names);
+	free(self);
+	return error;
+}
+
+bool recorder_has_room(const struct recorder *self)
+{
+	return !self->full;
+}
+
+static void finish(struct recorder *self, uint64_t time)
+{
+	flush(self);
+	array_each(chunk, &self->repeated)
+		chunk_write(&self->file, chunk, self->calls);
+	put_number(&self->scratch, time);
+	write_chunk(self, CHUNK_END, &self->scratch);
+}
+
+void recorder_put(struct recorder *self, const struct event *event)
+{
+	if (!self->file.chunks) {
+		chunk_write(&self->file, &self->repeated.at[0], 0);
+		measure_room(self);
+	}
+	if (event->kind == EVENT_END) {
+		finish(self, event->at.time);
+		return;
+	}
+	if (events_size(&self->events) && event->at.time >= self->chunk_start + NS_PER_SECOND &&
+	    !self->full) {
+		flush(self);
+		measure_room(self);
+	}
+	if (!events_size(&self->events))
+		self->chunk_start = event->at.time;
+	events_write(&self->events, event);
+	self->calls += event->kind == EVENT_ENTRY;
+	if (events_size(&self->events) + 2 * self->names.pending.count >= self->chunk_room &&
+	    !self->full) {
+		flush(self);
+		measure_room(self);
+	}
+}
