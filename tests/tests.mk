@@ -1,6 +1,6 @@
 # The targets that test, measure and check; included by the Makefile.
 
-.PHONY: demo test test-slow bench lint format test-programs
+.PHONY: demo test test-slow fuzz bench lint format test-programs
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 SANITIZED := $(patsubst build/%,build/sanitized/%,$(OBJECTS))
@@ -51,6 +51,23 @@ bench:
 	tools/install-packages build guest test
 	$(SUBMAKE) test-programs
 	set -e; for bench in tests/bench/*.py; do $(PYTHON) $$bench; echo; done
+
+FUZZ_SECONDS ?= 600
+FUZZED := $(patsubst build/sanitized/%,build/fuzz/%,$(filter-out %/main.o,$(SANITIZED)))
+
+build/fuzz/%.o: %.c Makefile | $(GENERATED)
+	$(call step,CC) $(CC) $(USER_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MD -MP -c -o $@ $<
+
+build/fuzz/%-fuzzer: build/fuzz/tests/fuzz/%.o $(FUZZED)
+	$(call step,LINK) $(CC) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+fuzz:
+	tools/install-packages build test
+	$(SUBMAKE) build/fuzz/text-fuzzer build/fuzz/recording-fuzzer
+	mkdir -p build/fuzz/text build/fuzz/recording
+	$(PYTHON) tests/fuzz/seed.py build/fuzz/text build/fuzz/recording
+	cd build/fuzz && printf '%s\n' text recording | xargs -P 2 -I % ./%-fuzzer % -close_fd_mask=2 \
+		-max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1
 
 C_FILES = $(shell find bpf user vmlinux tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^\#!(/bin/bash|/busybox sh)' .ci tools tests)

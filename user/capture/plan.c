@@ -193,6 +193,8 @@ static int make_fit(struct plan *plan, struct selection *selection, bool may_nar
 			    selection->rooted ? "a smaller --callees" :
 						"-T GLOB, or name a root with -G");
 
+	plan->follows_callees = true;
+
 	unsigned int levels = keep_near_roots(plan, selection);
 	autofree char *still = objection(plan, selection->attach);
 
@@ -228,6 +230,7 @@ int plan_init(struct plan *plan, struct selection *selection, const struct plan_
 		return error;
 	if (!plan->copies)
 		plan->copies = plan_default_copies(kernel);
+	plan->follows_callees = options->callees;
 	if (options->callees)
 		add_callees(selection, options->callees);
 	fill(plan, selection);

@@ -28,6 +28,7 @@ struct plan {
 	uint32_t copies;
 	bool rooted;
 	bool hiding;
+	bool follows_callees; /* as asked, or because all that was chosen would not fit */
 	uint64_t memory; /* of the kernel's, for links and programs; an estimate */
 };
 

@@ -14,6 +14,7 @@ struct function_set {
 struct listing {
 	struct kernel *kernel;
 	struct writer *writer;
+	struct btf_declarer declarer;
 	struct code code;
 	enum attach_choice attach;
 	size_t lines;
@@ -43,9 +44,11 @@ static void list_symbol(struct listing *listing, struct symbol *symbol, bool hoo
 		return;
 	}
 
-	autofree char *declaration = reach.btf_id ? btf_declaration(reach.btf, reach.btf_id) : NULL;
-
-	writer_puts(writer, declaration ?: "no prototype");
+	listing->declarer.writer = writer;
+	if (reach.btf_id)
+		btf_declare(&listing->declarer, reach.btf, reach.btf_id);
+	else
+		writer_puts(writer, "no prototype");
 	if (reach.fentry_obstacle)
 		writer_format(writer, "; by kprobe.multi only, as %s", reach.fentry_obstacle);
 	writer_puts(writer, "\n");
@@ -130,6 +133,7 @@ static int run_list(struct options *options)
 			error = list_pattern(&listing, pattern, debug_info.kernel) ?: error;
 	}
 	error = writer_destroy(listing.writer) ?: error;
+	btf_declarer_deinit(&listing.declarer);
 	debug_info_deinit(&debug_info);
 	kernel_destroy(listing.kernel);
 	patterns_deinit(&patterns);

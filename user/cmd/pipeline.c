@@ -93,7 +93,7 @@ static int feed(struct source *source, struct writer *writer, sink_factory *crea
 	return error ?: pipeline.error;
 }
 
-static int refuse_to_overwrite_input(const struct source *source)
+int pipeline_check_output(const struct source *source)
 {
 	const char *output = source->options->output;
 	struct stat in, out;
@@ -110,10 +110,10 @@ int pipeline_run(struct options *options, sink_factory *create_sink)
 {
 	struct writer *writer = NULL;
 	struct source source;
-	int error = source_init(&source, options)	       ?:
-			    refuse_to_overwrite_input(&source) ?:
-			    writer_create(&writer, options->output,
-					  source.info.has_addresses ? 0600 : 0666);
+	int error = source_init(&source, options)	   ?:
+			    pipeline_check_output(&source) ?:
+							     writer_create(&writer, options->output,
+					   source.info.has_addresses ? 0600 : 0666);
 
 	if (!error && options->dry_run)
 		dry_run_print(&source.live, writer);

@@ -21,6 +21,9 @@ typedef struct step_sink *sink_factory(struct pipeline *pipeline);
  */
 int pipeline_run(struct options *options, sink_factory *create_sink);
 
+/* Refuses an -o that names the input. Logs. */
+int pipeline_check_output(const struct source *source);
+
 /* For a command that drives a source itself. Takes over `sink`. */
 struct reconstructor *pipeline_assemble(const struct options *options, struct step_sink *sink,
 					struct root_totals *roots);

@@ -82,8 +82,8 @@ int chunk_next(struct chunk_reader *self)
 				    "writes",
 				    header->number, input->name, CHUNK_SIZE_LIMIT >> 20);
 		self->offset = reader_offset(input);
+		reader_need(input, sizeof(*header) + header->packed_size);
 		input->at += sizeof(*header);
-		reader_need(input, header->packed_size);
 
 		size_t size = MIN(header->packed_size, reader_available(input));
 
@@ -113,4 +113,9 @@ struct cursor chunk_contents(struct chunk_reader *self)
 	bool bad = size != header->raw_size;
 
 	return (struct cursor){ self->raw.at, self->raw.at + (bad ? 0 : size), bad };
+}
+
+void chunk_put_back(struct chunk_reader *self)
+{
+	self->input->at -= sizeof(self->header) + self->header.packed_size;
 }

@@ -30,3 +30,6 @@ int chunk_next(struct chunk_reader *reader);
 
 /* The current chunk's contents, until the next call; `bad` if it does not decompress. */
 struct cursor chunk_contents(struct chunk_reader *reader);
+
+/* Makes the current chunk unread again. */
+void chunk_put_back(struct chunk_reader *reader);

@@ -32,7 +32,7 @@ static int search_ahead(struct player *self, struct recording_info *info)
 	uint64_t offset = chunks->offset;
 	int found;
 
-	chunks->input->at -= sizeof(chunks->header) + chunks->header.packed_size;
+	chunk_put_back(chunks);
 	if (!reader_seek(chunks->input, offset))
 		return chunks->input->error ?: fail_errno(errno, "cannot read '%s'", self->name);
 	while ((found = chunk_next(chunks)) > 0) {

@@ -215,35 +215,42 @@ void kernel_btf_parameter(struct kernel_btf *types, const char *declaration, str
 				   (struct value_type){ TYPE_UNSIGNED, sizeof(uint64_t) };
 }
 
-static void append_declaration(void *stream, const char *format, va_list args)
+static void append_declaration(void *writer, const char *format, va_list args)
 {
-	vfprintf(stream, format, args);
+	char piece[FUNCTION_NAME_MAX];
+
+	vsnprintf(piece, sizeof(piece), format, args);
+	writer_puts(writer, piece);
 }
 
-char *btf_declaration(const struct btf *btf, uint32_t id)
+void btf_declarer_deinit(struct btf_declarer *declarer)
+{
+	btf_dump__free(declarer->dump);
+}
+
+void btf_declare(struct btf_declarer *declarer, const struct btf *btf, uint32_t id)
 {
 	const struct btf_type *signature = signature_of(btf, id);
-	char *text = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&text, &size);
-	struct btf_dump *dump = btf_dump__new(btf, append_declaration, stream, NULL);
 	LIBBPF_OPTS(btf_dump_emit_type_decl_opts, options,
 		    .field_name = btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off));
 
-	btf_dump__emit_type_decl(dump, signature->type, &options);
-	fputs(btf_vlen(signature) ? "(" : "(void", stream);
+	/* A dumper takes a pass over all types to make. */
+	if (declarer->btf != btf) {
+		btf_dump__free(declarer->dump);
+		declarer->dump = btf_dump__new(btf, append_declaration, declarer->writer, NULL);
+		declarer->btf = btf;
+	}
+	btf_dump__emit_type_decl(declarer->dump, signature->type, &options);
+	writer_puts(declarer->writer, btf_vlen(signature) ? "(" : "(void");
 	for (uint32_t i = 0; i < btf_vlen(signature); i++) {
 		const struct btf_param *parameter = &btf_params(signature)[i];
 
 		options.field_name = btf__name_by_offset(btf, parameter->name_off);
-		fputs(i ? ", " : "", stream);
+		writer_puts(declarer->writer, i ? ", " : "");
 		if (parameter->type)
-			btf_dump__emit_type_decl(dump, parameter->type, &options);
+			btf_dump__emit_type_decl(declarer->dump, parameter->type, &options);
 		else
-			fputs("...", stream);
+			writer_puts(declarer->writer, "...");
 	}
-	fputs(")", stream);
-	btf_dump__free(dump);
-	fclose(stream);
-	return text;
+	writer_puts(declarer->writer, ")");
 }

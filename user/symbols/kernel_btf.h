@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "base/writer.h"
 #include "symbols/function.h"
 #include "symbols/kallsyms.h"
 #include "symbols/prototype.h"
@@ -49,5 +50,14 @@ struct prototype *kernel_btf_prototype(struct kernel_btf *types, const struct bt
 void kernel_btf_parameter(struct kernel_btf *types, const char *declaration, struct code *code,
 			  struct parameter *parameter);
 
-/* Function `id` as C declares it. The caller frees the string. */
-char *btf_declaration(const struct btf *btf, uint32_t id);
+/* All zeroes, with `writer` set, is the start. */
+struct btf_declarer {
+	struct writer *writer;
+	const struct btf *btf;
+	struct btf_dump *dump;
+};
+
+void btf_declarer_deinit(struct btf_declarer *declarer);
+
+/* Writes function `id` as C declares it. */
+void btf_declare(struct btf_declarer *declarer, const struct btf *btf, uint32_t id);

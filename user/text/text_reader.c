@@ -110,7 +110,10 @@ static int survey_lines(struct text_reader *self, struct survey *survey)
 			survey->info->has_tasks = true;
 		}
 
-		int error = line_is_call(&line) ? survey_call(self, survey, &line) : 0;
+		/* A brace with no column before it could be from anywhere. */
+		bool telling = line_is_call(&line) && (line.kind != LINE_CLOSE || survey->calls ||
+						       line.columns.cpu || line.columns.duration);
+		int error = telling ? survey_call(self, survey, &line) : 0;
 
 		if (error)
 			return error;
