@@ -72,8 +72,8 @@ class Graph:
         for line in text.splitlines():
             if not line.strip() or line.startswith(("#", " ---")):
                 continue
-            if match := re.fullmatch(r"CPU:\d+ \[LOST (\d+) EVENTS\]", line):
-                self.lost_events += int(match[1])
+            if match := re.fullmatch(r"CPU:\d+ \[LOST (\d+ )?EVENTS\]", line):
+                self.lost_events += int(match[1] or 1)
             elif match := BANNER.fullmatch(line):
                 cpu, old, new = match.groups()
                 if stacks.get(("cpu", cpu)):

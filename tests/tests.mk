@@ -66,8 +66,9 @@ fuzz:
 	$(SUBMAKE) build/fuzz/text-fuzzer build/fuzz/recording-fuzzer
 	mkdir -p build/fuzz/text build/fuzz/recording
 	$(PYTHON) tests/fuzz/seed.py build/fuzz/text build/fuzz/recording
-	cd build/fuzz && printf '%s\n' text recording | xargs -P 2 -I % ./%-fuzzer % -close_fd_mask=2 \
-		-max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1
+	cd build/fuzz && printf '%s\n' text recording | xargs -P 2 -I % nice ./%-fuzzer % -close_fd_mask=2 \
+		-max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1 >fuzz.log 2>&1; \
+		status=$$?; grep -A40 ERROR fuzz.log; grep ^stat:: fuzz.log; exit $$status
 
 C_FILES = $(shell find bpf user vmlinux tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^\#!(/bin/bash|/busybox sh)' .ci tools tests)

@@ -21,25 +21,28 @@ struct graph_printer {
 	struct step_sink sink;
 	struct graph_lines lines;
 	bool started;
-	struct line *queue;
+	/* A ring of QUEUE_LINES. It starts over whenever it is empty, so it seldom grows that far.
+	 */
+	ARRAY(struct line) queue;
 	uint64_t head, tail;
-	ARRAY(struct line *) waiting; /* by CPU */
+	ARRAY(uint32_t) waiting; /* by CPU: 1 plus the place of its opener in the queue, or 0 */
 };
 
 static void stop_waiting(struct graph_printer *self, struct line *line)
 {
 	line->state = PLAIN;
-	self->waiting.at[line->step.at.cpu] = NULL;
+	self->waiting.at[line->step.at.cpu] = 0;
 }
 
 /* Prints the queue up to the first opener that is still waiting and began after `overdue`. */
 static void print_queue(struct graph_printer *self, uint64_t overdue)
 {
 	for (; self->head != self->tail; self->head++) {
-		struct line *line = &self->queue[self->head % QUEUE_LINES];
+		struct line *line = &self->queue.at[self->head % QUEUE_LINES];
 
 		if (line->state == WAITING) {
-			if (line->step.at.time >= overdue && self->tail - self->head < QUEUE_LINES)
+			if (line->step.at.time >= overdue && overdue != UINT64_MAX &&
+			    self->tail - self->head < QUEUE_LINES)
 				return;
 			stop_waiting(self, line);
 		}
@@ -51,7 +54,6 @@ static void print_queue(struct graph_printer *self, uint64_t overdue)
 		}
 		step_release(&line->step);
 	}
-	/* Start over, so that a short queue stays in the cache. */
 	self->head = self->tail = 0;
 }
 
@@ -65,8 +67,8 @@ static bool completes_leaf(const struct line *line, const struct step *step)
 
 static void put_line(struct graph_printer *self, const struct step *step)
 {
-	struct line **waiting = array_item(&self->waiting, step->at.cpu);
-	struct line *line = *waiting;
+	uint32_t *waiting = array_item(&self->waiting, step->at.cpu);
+	struct line *line = *waiting ? &self->queue.at[*waiting - 1] : NULL;
 
 	if (line) {
 		stop_waiting(self, line);
@@ -85,10 +87,13 @@ static void put_line(struct graph_printer *self, const struct step *step)
 		graph_put_step(&self->lines, step);
 		return;
 	}
-	line = &self->queue[self->tail++ % QUEUE_LINES];
+
+	uint32_t place = self->tail++ % QUEUE_LINES;
+
+	line = array_item(&self->queue, place);
 	step_keep(&line->step, step);
 	line->state = may_fold ? WAITING : PLAIN;
-	*waiting = may_fold ? line : NULL;
+	*waiting = may_fold ? place + 1 : 0;
 	if (self->tail - self->head == QUEUE_LINES)
 		print_queue(self, 0);
 }
@@ -118,7 +123,7 @@ static void destroy(struct step_sink *sink)
 	print_queue(self, UINT64_MAX);
 	graph_lines_deinit(&self->lines);
 	free(self->waiting.at);
-	free(self->queue);
+	free(self->queue.at);
 	free(self);
 }
 
@@ -128,6 +133,6 @@ struct step_sink *graph_printer_create(struct writer *writer, const struct graph
 
 	self->sink = (struct step_sink){ put_step, destroy };
 	self->lines = (struct graph_lines){ .writer = writer, .style = *style };
-	self->queue = must_alloc(QUEUE_LINES, sizeof(*self->queue));
+
 	return &self->sink;
 }

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "text/line.h"
 
-#define TAB_STOP 8
-
 static bool starts_with(const char *text, const char *end, const char *prefix)
 {
 	return (size_t)(end - text) >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
@@ -66,7 +64,7 @@ static char *copy_odd(char *out, const char *text, const char *end)
 	return out;
 }
 
-void line_clean(char out[CLEAN_LINE_SIZE], const char *text, size_t length)
+void line_clean(char *out, const char *text, size_t length)
 {
 	const char *end = text + length;
 

@@ -53,10 +53,11 @@ static inline bool line_is_call(const struct line *line)
 void line_parse(char *text, struct line *line);
 
 #define LINE_LIMIT 65536
-#define CLEAN_LINE_SIZE (8 * LINE_LIMIT + 1)
+#define TAB_STOP 8
+#define CLEAN_LINE_SIZE(length) (TAB_STOP * (length) + 1)
 
 /*
- * Copies a line of at most LINE_LIMIT bytes without what mailers, editors and terminals do to it:
+ * Copies a line into CLEAN_LINE_SIZE() bytes, without what mailers, editors and terminals do to it:
  * quoting, byte-order marks, tabs, no-break spaces, colour, and blanks or a CR at the end.
  */
-void line_clean(char out[CLEAN_LINE_SIZE], const char *text, size_t length);
+void line_clean(char *out, const char *text, size_t length);

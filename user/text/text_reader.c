@@ -26,7 +26,7 @@ struct text_reader {
 	uint64_t unknown;
 	uint64_t first_unknown;
 	char unknown_text[QUOTED_LENGTH + 1];
-	char text[CLEAN_LINE_SIZE];
+	ARRAY(char) text;
 };
 
 /* What the first lines show. */
@@ -63,6 +63,14 @@ static int find_line(struct text_reader *self, size_t from, bool may_wait, size_
 		if (!reader_more(input))
 			return input->error ?: held > 0;
 	}
+}
+
+/* The copy holds until the next call. */
+static char *cleaned(struct text_reader *self, const char *start, size_t length)
+{
+	array_reserve(&self->text, CLEAN_LINE_SIZE(length));
+	line_clean(self->text.at, start, length);
+	return self->text.at;
 }
 
 static int survey_call(struct text_reader *self, struct survey *survey, const struct line *line)
@@ -103,8 +111,7 @@ static int survey_lines(struct text_reader *self, struct survey *survey)
 		from += length + 1;
 		if (survey->calls >= SURVEY_CALLS && !memmem(start, length, "=>", 2))
 			continue;
-		line_clean(self->text, start, length);
-		line_parse(self->text, &line);
+		line_parse(cleaned(self, start, length), &line);
 		if (line.kind == LINE_BANNER) {
 			text_stacks_foresee(&self->stacks, line.at.cpu, &line.old_task);
 			survey->info->has_tasks = true;
@@ -196,6 +203,7 @@ void text_reader_destroy(struct text_reader *self)
 	if (!self)
 		return;
 	text_stacks_deinit(&self->stacks);
+	free(self->text.at);
 	free(self);
 }
 
@@ -206,8 +214,7 @@ static int take_line(struct text_reader *self, size_t length)
 
 	self->number++;
 	self->input->at += MIN(length + 1, reader_available(self->input));
-	line_clean(self->text, start, length);
-	line_parse(self->text, &line);
+	line_parse(cleaned(self, start, length), &line);
 	/* A stray brace in a mail or a shell session is not one of the trace's. */
 	if (line.kind != LINE_UNKNOWN &&
 	    (!self->has_columns || line.columns.cpu || line.columns.duration || line.columns.task ||
@@ -221,10 +228,11 @@ static int take_line(struct text_reader *self, size_t length)
 		return error;
 	}
 	if (!self->unknown++) {
+		const char *text = cleaned(self, start, length);
+
 		self->first_unknown = self->number;
-		line_clean(self->text, start, length);
 		snprintf(self->unknown_text, sizeof(self->unknown_text), "%.*s", QUOTED_LENGTH,
-			 self->text + strspn(self->text, " "));
+			 text + strspn(text, " "));
 	}
 	return 0;
 }
