@@ -15,7 +15,9 @@ def sealed(data):
 
 
 def zstd(data, *flags):
-    return subprocess.run(["zstd", "-q", *flags], input=data, capture_output=True, check=True).stdout
+    return subprocess.run(
+        ["zstd", "-q", *flags], input=data, capture_output=True, check=True
+    ).stdout
 
 
 @dataclass
@@ -40,9 +42,9 @@ def split(data):
     chunks, at = [], 16
     while at < len(data):
         magic, kind, number, raw_size, calls, size, checksum, _ = CHUNK.unpack_from(data, at)
-        packed = data[at + 40:at + 40 + size]
+        packed = data[at + 40 : at + 40 + size]
         assert (magic, number, checksum) == (b"\x89CNK", len(chunks), zlib.crc32(packed))
-        assert data[at:at + 40] == sealed(data[at:at + 36])
+        assert data[at : at + 40] == sealed(data[at : at + 36])
         chunks.append(Chunk(kind, packed, raw_size, calls, at))
         at += 40 + size
     return chunks
@@ -51,8 +53,21 @@ def split(data):
 def join(chunks, version=(1, 0)):
     data, events = sealed(MAGIC + struct.pack("<HH", *version)), 0
     for number, chunk in enumerate(chunks):
-        data += sealed(CHUNK.pack(b"\x89CNK", chunk.kind, number, chunk.raw_size, chunk.calls_before,
-                                  len(chunk.packed), zlib.crc32(chunk.packed), events)) + chunk.packed
+        data += (
+            sealed(
+                CHUNK.pack(
+                    b"\x89CNK",
+                    chunk.kind,
+                    number,
+                    chunk.raw_size,
+                    chunk.calls_before,
+                    len(chunk.packed),
+                    zlib.crc32(chunk.packed),
+                    events,
+                )
+            )
+            + chunk.packed
+        )
         events += chunk.kind == EVENTS
     return data
 

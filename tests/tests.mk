@@ -76,13 +76,15 @@ TIDY_STAMPS := $(patsubst %,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 format:
 	clang-format -i $(C_FILES)
+	$(PYTHON) -m black -q -l 100 tools tests
 
 lint:
 	tools/install-packages build test lint
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SHELL_FILES)
+	$(PYTHON) -m black -q -l 100 --check --diff tools tests
 	$(PYTHON) -m flake8 tools tests
-	$(PYTHON) -m mypy --strict --cache-dir build/mypy tools/*.py
+	$(PYTHON) -m mypy --strict --cache-dir build/mypy tools/*.py tests/bench/*.py
 	$(SUBMAKE) $(TIDY_STAMPS)
 
 build/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(GENERATED)

@@ -131,16 +131,36 @@ class Guest:
         listener.bind(str(path))
         listener.listen()
         # virtiofsd insists on being root and on writing to /run; a user namespace gives it both.
-        namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c",
-                     'mount -t tmpfs run /run && exec "$@"', "sh"] if os.geteuid() else []
+        namespace = (
+            [
+                "unshare",
+                "--map-root-user",
+                "--mount",
+                "sh",
+                "-c",
+                'mount -t tmpfs run /run && exec "$@"',
+                "sh",
+            ]
+            if os.geteuid()
+            else []
+        )
         self._start(
-            [*namespace, "/usr/lib/qemu/virtiofsd", f"--fd={listener.fileno()}",
-             "--rlimit-nofile=0",
-             "-o", f"source={folder},cache={cache},sandbox=chroot,log_level=err"],
+            [
+                *namespace,
+                "/usr/lib/qemu/virtiofsd",
+                f"--fd={listener.fileno()}",
+                "--rlimit-nofile=0",
+                "-o",
+                f"source={folder},cache={cache},sandbox=chroot,log_level=err",
+            ],
             [listener],
         )
-        return ["-chardev", f"socket,id={tag},path={path}",
-                "-device", f"vhost-user-fs-pci,chardev={tag},tag={tag}"]
+        return [
+            "-chardev",
+            f"socket,id={tag},path={path}",
+            "-device",
+            f"vhost-user-fs-pci,chardev={tag},tag={tag}",
+        ]
 
     def _pack_initramfs(self) -> Path:
         root = self._dir / "root"
@@ -153,7 +173,10 @@ class Guest:
         names = "".join(f"{path.relative_to(root)}\n" for path in sorted(root.rglob("*")))
         subprocess.run(
             ["cpio", "--quiet", "--create", "--format=newc", "--owner=0:0", "--file", archive],
-            input=names, text=True, cwd=root, check=True,
+            input=names,
+            text=True,
+            cwd=root,
+            check=True,
         )
         return archive
 
@@ -162,17 +185,40 @@ class Guest:
         self._control, qemu_end = socket.socketpair()
         self._cleanup.callback(self._control.close)
         self._start(
-            ["qemu-system-x86_64", *self._machine, "-cpu", "max", "-m", "3G",
-             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
-             "-object", "memory-backend-memfd,id=ram,size=3G,share=on", "-numa", "node,memdev=ram",
-             *self._export("usr", Path("/usr"), "always"),
-             *self._export("build", BUILD, "always"),
-             *self._export("debug", self.kernel / "debug", "always"),
-             *self._export("share", self.share, "none"),
-             "-serial", "stdio",
-             "-chardev", f"socket,id=control,fd={qemu_end.fileno()}", "-serial", "chardev:control",
-             "-kernel", str(self.kernel / "vmlinuz"), "-initrd", str(self._pack_initramfs()),
-             "-append", f"console=ttyS0 quiet panic=-1 tsc=reliable {self._append}"],
+            [
+                "qemu-system-x86_64",
+                *self._machine,
+                "-cpu",
+                "max",
+                "-m",
+                "3G",
+                "-nodefaults",
+                "-nic",
+                "none",
+                "-display",
+                "none",
+                "-no-reboot",
+                "-object",
+                "memory-backend-memfd,id=ram,size=3G,share=on",
+                "-numa",
+                "node,memdev=ram",
+                *self._export("usr", Path("/usr"), "always"),
+                *self._export("build", BUILD, "always"),
+                *self._export("debug", self.kernel / "debug", "always"),
+                *self._export("share", self.share, "none"),
+                "-serial",
+                "stdio",
+                "-chardev",
+                f"socket,id=control,fd={qemu_end.fileno()}",
+                "-serial",
+                "chardev:control",
+                "-kernel",
+                str(self.kernel / "vmlinuz"),
+                "-initrd",
+                str(self._pack_initramfs()),
+                "-append",
+                f"console=ttyS0 quiet panic=-1 tsc=reliable {self._append}",
+            ],
             [qemu_end],
         )
         self._answer(BOOT_TIMEOUT)

@@ -50,7 +50,9 @@ def test_each_kind_of_difference_largest_first(diff):
     assert rows(document, "only_b") == [("root added", 0, 1)]
     assert rows(document, "changed_count") == [("root repeated", 1, 2)]
     assert rows(document, "changed_time", "total_ns") == [
-        ("root kept", 1000, 9000), ("root", 6000, 12000), ("root repeated", 1000, 2000)
+        ("root kept", 1000, 9000),
+        ("root", 6000, 12000),
+        ("root repeated", 1000, 2000),
     ]
     text = diff(BEFORE, AFTER, "--limit", "1", status=1)
     assert "+8.000  root > kept\n# and 2 more" in text
@@ -77,7 +79,23 @@ def test_what_is_ignored_unless_asked(diff, kept, path):
 
 def test_any_two_sources(bpfgraph):
     bpfgraph("diff", DATA / "version1.bpfg", DATA / "version1.txt", "--keep", "inlines,ids,cpus")
-    bpfgraph("diff", DATA / "trace-cmd.txt", DATA / "version1.bpfg", "-G", "shmem_file_read_iter", status=1)
+    bpfgraph(
+        "diff",
+        DATA / "trace-cmd.txt",
+        DATA / "version1.bpfg",
+        "-G",
+        "shmem_file_read_iter",
+        status=1,
+    )
     bpfgraph("diff", DATA / "default.txt", DATA / "verbose.txt", "-G", "pipe_read")
-    bpfgraph("diff", DATA / "default.txt", DATA / "verbose.txt", "-G", "pipe_read", "--keep", "ids", status=1)
+    bpfgraph(
+        "diff",
+        DATA / "default.txt",
+        DATA / "verbose.txt",
+        "-G",
+        "pipe_read",
+        "--keep",
+        "ids",
+        status=1,
+    )
     bpfgraph("diff", DATA / "default.txt", DATA / "capture", status=2)

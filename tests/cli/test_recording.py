@@ -28,7 +28,9 @@ def test_a_recording_of_version_1_opens_whole(bpfgraph):
 
 
 def test_the_command_line_overrides_the_recorded_options(bpfgraph):
-    out = bpfgraph("-i", VERSION_1, "--no-inline", "--graph-opts", "verbose=0,args=0", "-G", "vfs_read").stdout
+    out = bpfgraph(
+        "-i", VERSION_1, "--no-inline", "--graph-opts", "verbose=0,args=0", "-G", "vfs_read"
+    ).stdout
     graph = Graph(out)
     assert {root.name for root in graph.roots} == {"vfs_read"} and "(inline)" not in out
     assert not any(node.args or node.opened["tid"] for node in graph.nodes())
@@ -41,7 +43,7 @@ def test_chunks_are_as_specified_and_names_stand_again_at_the_end(large):
     last_events = len(kinds) - 1 - kinds[::-1].index(bpfg.EVENTS)
     assert kinds.count(bpfg.EVENTS) > 2 and kinds[-1] == bpfg.END
     assert all(len(chunk.raw) == chunk.raw_size <= 1 << 20 for chunk in chunks)
-    assert [c.packed for c in chunks[last_events + 1:-1]] == [
+    assert [c.packed for c in chunks[last_events + 1 : -1]] == [
         c.packed for c in chunks[:last_events] if c.kind in (bpfg.INFO, bpfg.NAMES)
     ]
     assert chunks[-1].calls_before == 400000
@@ -102,7 +104,9 @@ def test_a_planted_symlink_is_refused(bpfgraph, tmp_path, target):
 
 def test_standard_output_a_pipe_and_a_device_are_written_in_place(bpfgraph, tmp_path):
     data = rerecord(bpfgraph, VERSION_1, "-", text=False).stdout
-    assert bpfgraph("-i", "-", stdin=data, text=False).stdout == (DATA / "version1.txt").read_bytes()
+    assert (
+        bpfgraph("-i", "-", stdin=data, text=False).stdout == (DATA / "version1.txt").read_bytes()
+    )
 
     os.mkfifo(tmp_path / "pipe")
     with subprocess.Popen(["cat", tmp_path / "pipe"], stdout=subprocess.PIPE) as reader:

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -19,7 +20,8 @@ ALL_TEXT = [*KERNEL_TEXT, "trace-cmd.txt"]
 def records(text):
     """The lines that are neither headers, banners nor our marks for gaps."""
     return [
-        line for line in text.splitlines()
+        line
+        for line in text.splitlines()
         if line.strip() and not re.search(r"^#|^ -----|^[^|]* => |\((no exit|unfinished)\)", line)
     ]
 
@@ -113,13 +115,16 @@ def test_banners_tell_tasks_apart_on_one_cpu(bpfgraph):
     )
     graph = Graph(replay(bpfgraph, text, "--graph-opts", "verbose").stdout)
     assert [(n.name, n.opened["tid"], n.us) for n in graph.roots] == [
-        ("first", "11", 7.0), ("second", "22", None)
+        ("first", "11", 7.0),
+        ("second", "22", None),
     ]
 
 
 def test_a_named_closer_that_does_not_match_is_another_call(bpfgraph):
     result = replay(bpfgraph, " 0)               |  one() {\n 0)   7.000 us    |  } /* other */\n")
-    assert "} /* one (no exit) */" in result.stdout and "7.000 us    |  } /* other */" in result.stdout
+    assert (
+        "} /* one (no exit) */" in result.stdout and "7.000 us    |  } /* other */" in result.stdout
+    )
     assert totals(result.stderr)["no_exit"] == 1
 
 
@@ -134,9 +139,10 @@ def test_options_filter_text_as_they_filter_a_live_trace(bpfgraph):
     assert ("vfs_read", (("rw_verify_area", ()),)) in shapes("-g", "shmem_*")
     (slow,) = shapes("--slower-than", "200ms")
     assert slow[1][1][0] == "pipe_read"
-    assert "no function in the trace matches 'nope'" in bpfgraph(
-        "-i", DATA / "verbose.txt", "-T", "nope"
-    ).stderr
+    assert (
+        "no function in the trace matches 'nope'"
+        in bpfgraph("-i", DATA / "verbose.txt", "-T", "nope").stderr
+    )
 
 
 def test_errors_in_text_with_return_values(bpfgraph):
@@ -176,7 +182,7 @@ def test_the_input_is_never_overwritten(bpfgraph, tmp_path):
     assert path.read_text() == MID_STACK
 
 
-def test_a_pipe_that_goes_quiet_is_shown_without_waiting_for_its_end():
+def test_a_pipe_that_goes_quiet_is_shown_at_once_and_ends_on_ctrl_c():
     with subprocess.Popen(
         [BUILD / "sanitized/bpfgraph", "-i", "-"], stdin=-1, stdout=-1, stderr=-3, text=True
     ) as process:
@@ -194,9 +200,13 @@ def others_captures():
 @pytest.mark.parametrize("path", others_captures(), ids=lambda path: path and path.name)
 def test_reference_captures_lose_and_invent_no_call(bpfgraph, path):
     original, out = path.read_text(errors="replace"), bpfgraph("-i", path).stdout
-    entry = re.compile(r"(?m)(?:\| +|entry: +func=)([\w.]+)(?: \[\w+\])?(?:\(.*\)(?: /\*.*\*/)?(?:;| \{)| depth)")
+    entry = re.compile(
+        r"(?m)(?:\| +|entry: +func=)([\w.]+)(?: \[\w+\])?(?:\(.*\)(?: /\*.*\*/)?(?:;| \{)| depth)"
+    )
     assert entry.findall(out) == entry.findall(original)
     closer = re.compile(r"(?m)us +\| +\}|funcgraph_exit: +func=")
     assert len(closer.findall(out)) == len(closer.findall(original))
     if path.parent.name == "kernel":
         assert records(out) == records(original)
+        process.send_signal(signal.SIGINT)
+        assert "(unfinished)" in process.stdout.readline() and process.wait() == 0

@@ -4,7 +4,10 @@ from graphtext import Graph, losses, totals
 
 # One read of a tmpfs file calls each of these once.
 READ = "-G vfs_read -T rw_verify_area -T shmem_file_read_iter -T touch_atime"
-READ_SHAPE = ("vfs_read", (("rw_verify_area", ()), ("shmem_file_read_iter", (("touch_atime", ()),))))
+READ_SHAPE = (
+    "vfs_read",
+    (("rw_verify_area", ()), ("shmem_file_read_iter", (("touch_atime", ()),))),
+)
 
 
 def run(guest, script, status=0, timeout=600):
@@ -33,7 +36,6 @@ def in_background(name, arguments):
             kill -0 ${name} || {{ cat /tmp/{name}.err >&2; exit 1; }}
             sleep 0.2
         done
-        sleep 0.2
     """
 
 

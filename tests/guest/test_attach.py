@@ -33,13 +33,16 @@ def test_every_kind_of_link_gives_the_same_graph(guest):
 
 @with_kprobes
 def test_a_clone_between_two_fentry_functions_nests_correctly(guest):
-    arguments = "-G schedule -T finish_task_switch -T __mmdrop -G vfs_write -T file_tty_write -T n_tty_write"
+    arguments = "-G vfs_write -T file_tty_write -T n_tty_write"
     links, _, _ = plan(guest, arguments)
     (clone,) = (name for name in links if name.startswith("file_tty_write."))
     assert links[clone] == "kprobe.multi" and links["n_tty_write"].startswith("fentry")
 
-    graph = trace(guest, "-G vfs_write -T tty_write,file_tty_write,n_tty_write --graph-opts retaddr "
-                  "-- bash -c 'for i in 1 2 3; do echo; done >/dev/ttyS0'")
+    graph = trace(
+        guest,
+        "-G vfs_write -T tty_write,file_tty_write,n_tty_write --graph-opts retaddr "
+        "-- bash -c 'for i in 1 2 3; do echo; done >/dev/ttyS0'",
+    )
     shape = ("vfs_write", (("tty_write", ((clone, (("n_tty_write", ()),)),)),))
     assert [root.shape() for root in graph.roots] == [shape] * 3
     # tty_write ends in a jump, so as in function_graph the clone returns to its caller.
@@ -48,8 +51,11 @@ def test_a_clone_between_two_fentry_functions_nests_correctly(guest):
 
 @with_kprobes
 def test_tail_calls_between_kprobes_nest(guest):
-    graph = trace(guest, "--attach kprobe.multi -G tty_write -T file_tty_write,n_tty_write "
-                  "-- bash -c 'echo >/dev/ttyS0'")
+    graph = trace(
+        guest,
+        "--attach kprobe.multi -G tty_write -T file_tty_write,n_tty_write "
+        "-- bash -c 'echo >/dev/ttyS0'",
+    )
     assert [len(node.path()) for node in graph.nodes()] == [1, 2, 3]
 
 
@@ -91,7 +97,9 @@ def test_many_possible_cpus_fall_back_within_the_memory_limit(guest):
     result = run(guest, script)
     before, during = map(int, result.out.split())
     print(f"{(before - during) // 1024} MB in all: {result.err}")
-    assert re.search(r"would take \d{4,} MB .* 128 possible CPUs.*Falling back to --callees", result.err)
+    assert re.search(
+        r"would take \d{4,} MB .* 128 possible CPUs.*Falling back to --callees", result.err
+    )
     assert before - during < 256 * 1024
     root = Graph((guest.share / "out.txt").read_text()).roots[-1]
     assert root.name == "vfs_read" and root.children[0].name == "rw_verify_area"
@@ -124,7 +132,9 @@ def test_a_wide_attach_is_announced_and_ctrl_c_ends_it_cleanly(guest):
     """
     result = run(guest, script)
     assert result.out == "130\n"
-    assert re.search(r"attaching to \d{5} functions.*slows every task.*--callees.*--learn", result.err)
+    assert re.search(
+        r"attaching to \d{5} functions.*slows every task.*--callees.*--learn", result.err
+    )
 
 
 @pytest.mark.kernels("6.12")

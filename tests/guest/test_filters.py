@@ -13,8 +13,12 @@ on_6_1, on_6_12, on_7_3 = (pytest.mark.kernels(series) for series in ("6.1", "6.
 
 def test_a_command_is_followed_into_its_children_and_no_further(guest):
     noise = "(while [ ! -e /tmp/quiet ]; do workload reads 100; done) &"
-    graph = trace(guest, f"{READ} -- workload family; touch /tmp/quiet; wait; rm /tmp/quiet",
-                  before=noise, one_stack=True)
+    graph = trace(
+        guest,
+        f"{READ} -- workload family; touch /tmp/quiet; wait; rm /tmp/quiet",
+        before=noise,
+        one_stack=True,
+    )
     assert [root.shape() for root in graph.roots] == [READ_SHAPE] * 15
 
 
@@ -65,14 +69,18 @@ def test_a_hostile_task_name_stays_text(guest):
 
 @on_6_1
 def test_the_agent_never_traces_itself(guest):
-    graph = trace(guest, "-a -T vfs_write --graph-opts verbose -- bash -c 'echo >/dev/null; sleep 1'")
+    graph = trace(
+        guest, "-a -T vfs_write --graph-opts verbose -- bash -c 'echo >/dev/null; sleep 1'"
+    )
     assert {root.opened["comm"] for root in graph.roots} == {"bash"}
 
 
 @on_6_12
 def test_delay_and_duration_cut_out_a_window(guest):
     command = "bash -c 'workload reads 1; sleep 4; workload reads 2; sleep 4; workload reads 4'"
-    assert len(trace(guest, f"{PREADS} --comm workload -D 2500 --duration 4 -- {command}").roots) == 2
+    assert (
+        len(trace(guest, f"{PREADS} --comm workload -D 2500 --duration 4 -- {command}").roots) == 2
+    )
 
 
 @pytest.mark.parametrize(
@@ -80,7 +88,10 @@ def test_delay_and_duration_cut_out_a_window(guest):
     [
         ("-N shmem_file_read_iter", ("vfs_read", (("rw_verify_area", ()), ("touch_atime", ())))),
         ("-g shmem_file_read_iter", ("vfs_read", (("rw_verify_area", ()),))),
-        ("--graph-opts depth=2", ("vfs_read", (("rw_verify_area", ()), ("shmem_file_read_iter", ())))),
+        (
+            "--graph-opts depth=2",
+            ("vfs_read", (("rw_verify_area", ()), ("shmem_file_read_iter", ()))),
+        ),
     ],
 )
 @pytest.mark.kernels("6.1", "7.3")
@@ -93,21 +104,27 @@ def test_function_filters(guest, options, shape):
 
 @on_6_12
 def test_without_a_root_every_traced_function_starts_a_graph(guest):
-    graph = trace(guest, "-T rw_verify_area -T touch_atime --comm workload -- workload opens /tmp/file 1")
+    graph = trace(
+        guest, "-T rw_verify_area -T touch_atime --comm workload -- workload opens /tmp/file 1"
+    )
     assert [root.name for root in graph.roots][-2:] == ["rw_verify_area", "touch_atime"]
 
 
 @on_6_12
 def test_thresh_keeps_the_tree_above_slow_calls(guest):
-    graph = trace(guest, "-G vfs_read -T schedule -T rw_verify_area --graph-opts thresh=400000 "
-                  "--by-task -- workload slow-reads", one_stack=True)
+    graph = trace(
+        guest,
+        "-G vfs_read -T schedule -T rw_verify_area --graph-opts thresh=400000 "
+        "--by-task -- workload slow-reads",
+        one_stack=True,
+    )
     assert [root.shape() for root in graph.roots] == [("vfs_read", (("schedule", ()),))] * 2
 
 
 @on_6_1
 def test_a_list_of_functions_as_people_save_it(guest):
     (guest.share / "list").write_bytes(
-        b"\xef\xbb\xbf# from a trace\r\n rw_verify_area \r\n\r\nshmem_file_read_iter(),\ttouch_atime"
+        b"\xef\xbb\xbf# a note\r\n rw_verify_area \r\n\r\nshmem_file_read_iter(),\ttouch_atime"
         b"\r\nnot_in_this_kernel"
     )
     result = run(guest, "bpfgraph --no-inline -G vfs_read -T @list -- workload reads 1")
@@ -117,12 +134,17 @@ def test_a_list_of_functions_as_people_save_it(guest):
 
 @on_6_12
 def test_perf_ftrace_command_lines(guest):
-    flat = run(guest, "bpfgraph ftrace -T vfs_read --func-opts irq-info,call-graph -- workload family")
+    flat = run(
+        guest, "bpfgraph ftrace -T vfs_read --func-opts irq-info,call-graph -- workload family"
+    )
     calls = [line for line in flat.out.splitlines() if "vfs_read <-" in line]
     assert flat.out.startswith("# tracer: function\n") and len(calls) == 3
     assert calls[0].split()[2] == "....." and calls[0].endswith(": vfs_read <-__x64_sys_pread64")
     assert flat.out.count("<stack trace>\n => vfs_read\n => __x64_sys_pread64\n") == 3
 
-    graph = run(guest, "bpfgraph ftrace trace --inherit -m 1M -G vfs_read -T touch_atime "
-                "--graph-opts tail,noirqs=1,depth=5 --no-inline -- workload family").out
+    graph = run(
+        guest,
+        "bpfgraph ftrace trace --inherit -m 1M -G vfs_read -T touch_atime "
+        "--graph-opts tail,noirqs=1,depth=5 --no-inline -- workload family",
+    ).out
     assert graph.count("} /* vfs_read */") == 15

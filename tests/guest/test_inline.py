@@ -21,7 +21,9 @@ def symbol_addresses(path):
     table = subprocess.check_output(["llvm-objdump", "--syms", path], text=True)
     rows = re.findall(r"^(\w+) .*F (\S+)\t\w+ (\S+)$", table, re.M)
     counts = Counter(name for _, _, name in rows)
-    return {name: (int(address, 16), section) for address, section, name in rows if counts[name] == 1}
+    return {
+        name: (int(address, 16), section) for address, section, name in rows if counts[name] == 1
+    }
 
 
 def our_chains(graph, module):
@@ -77,19 +79,29 @@ def test_inline_chains_equal_llvm_symbolizers(guest):
         "'tcp_*,__tcp_*,ip_*,__ip_*,inet_*,sock_*,__sock_*,sk_*,skb_*,vfs_*,do_*,security_*,"
         "kmem_cache_*,kfree,*_lock,*_unlock,up_*,down_*,shmem_*,folio_*,__folio_*,vma_*,d_*,__d_*'"
     )
-    load = "workload tcp 2; workload family; mkdir /tmp/d; cp /tmp/file /tmp/d; ls -l /tmp/d; rm -r /tmp/d"
-    run(guest, f"bpfgraph -T {functions} --srcline --graph-opts retaddr,verbose -o sites.txt "
-        f"-- bash -c '{load}' >/dev/null")
+    load = "workload tcp 2; workload family; cp -r /etc /tmp/d; ls -l /tmp/d; rm -r /tmp/d"
+    run(
+        guest,
+        f"bpfgraph -T {functions} --srcline --graph-opts retaddr,verbose -o sites.txt "
+        f"-- bash -c '{load}' >/dev/null",
+    )
     graph = Graph((guest.share / "sites.txt").read_text())
     sites, inlined = compare_with_llvm(graph, vmlinux(guest))
     assert sites >= 500 and inlined >= 150
 
 
 def test_fentry_call_sites_equal_llvm_symbolizers(guest):
-    functions = "kmem_cache_free,__tcp_transmit_skb,tcp_write_xmit,tcp_v4_rcv,ip_output,sk_reset_timer"
-    run(guest, f"bpfgraph -G 'sendto,close' -T {functions} --srcline --graph-opts retaddr,verbose "
-        "-o sites.txt -- workload tcp 3")
-    sites, inlined = compare_with_llvm(Graph((guest.share / "sites.txt").read_text()), vmlinux(guest))
+    functions = (
+        "kmem_cache_free,__tcp_transmit_skb,tcp_write_xmit,tcp_v4_rcv,ip_output,sk_reset_timer"
+    )
+    run(
+        guest,
+        f"bpfgraph -G 'sendto,close' -T {functions} --srcline --graph-opts retaddr,verbose "
+        "-o sites.txt -- workload tcp 3",
+    )
+    sites, inlined = compare_with_llvm(
+        Graph((guest.share / "sites.txt").read_text()), vmlinux(guest)
+    )
     assert sites >= 5 and inlined >= 2
 
 
@@ -121,7 +133,9 @@ def test_the_example_in_the_readme(guest):
 
 @pytest.mark.kernels("6.12")
 def test_an_untraced_caller_holds_its_own_inline_frames(guest):
-    result = run(guest, "bpfgraph -G vfs_read -T touch_atime --full-source-path -- workload reads 1")
+    result = run(
+        guest, "bpfgraph -G vfs_read -T touch_atime --full-source-path -- workload reads 1"
+    )
     (atime,) = Graph(result.out).nodes("touch_atime")
     assert atime.path() == ("vfs_read", "shmem_file_read_iter", "file_accessed", "touch_atime")
     assert atime.parent.parent.comment == "(untraced)"
@@ -130,8 +144,11 @@ def test_an_untraced_caller_holds_its_own_inline_frames(guest):
 
 @pytest.mark.kernels("6.12")
 def test_call_sites_are_absent_or_right_beside_function_graph(guest):
-    run(guest, "tracefs-graph /dev/null 'shmem_file_read_iter touch_atime' '' '' "
-        f"bash -c 'bpfgraph {EXAMPLE} --graph-opts retaddr -o both.txt -- workload reads 1'")
+    run(
+        guest,
+        "tracefs-graph /dev/null 'shmem_file_read_iter touch_atime' '' '' "
+        f"bash -c 'bpfgraph {EXAMPLE} --graph-opts retaddr -o both.txt -- workload reads 1'",
+    )
     (atime,) = Graph((guest.share / "both.txt").read_text()).nodes("touch_atime")
     assert atime.comment == "" or atime.comment.startswith("<-shmem_file_read_iter+")
     assert ("file_accessed" in atime.path()) == bool(atime.comment)
@@ -162,7 +179,8 @@ def test_a_vmlinux_of_another_kernel_is_refused(guest):
 def test_only_inline_downloads_and_later_runs_use_the_cache(guest):
     notes = subprocess.check_output(["llvm-readelf", "--notes", vmlinux(guest)], text=True)
     build_id = re.search(r"Build ID: (\w+)", notes)[1]
-    (guest.share / "download.sh").write_text(f"""
+    (guest.share / "download.sh").write_text(
+        f"""
         set -e
         mkdir -p /tmp/server/buildid/{build_id}
         ln -s $(realpath /boot/vmlinux-*) /tmp/server/buildid/{build_id}/debuginfo
@@ -170,9 +188,10 @@ def test_only_inline_downloads_and_later_runs_use_the_cache(guest):
         /busybox httpd -f -p 127.0.0.1:8002 -h /tmp/server & server=$!
         trap 'kill $server; rm -r /tmp/server /tmp/.cache' EXIT
         export DEBUGINFOD_URLS=http://127.0.0.1:8002
-        count() {{ bpfgraph "$@" {EXAMPLE} -- workload reads 1 | grep -c 'file_accessed()' || true; }}
+        count() {{ bpfgraph "$@" {EXAMPLE} -- workload reads 1 | grep -c 'accessed()' || :; }}
         count; count --inline; DEBUGINFOD_URLS= count
-    """)
+    """
+    )
     result = run(guest, "unshare -m bash download.sh")
     assert result.out.split() == ["0", "1", "1"]
     assert "asking http://127.0.0.1:8002" in result.err

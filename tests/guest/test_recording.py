@@ -23,7 +23,11 @@ def replay_without_privilege(recording):
             Path(shutil.copy(path, folder)).chmod(0o755)
         os.chmod(folder, 0o755)
         return subprocess.run(
-            ["./bpfgraph", "-i", recording.name], cwd=folder, env={}, check=True, capture_output=True,
+            ["./bpfgraph", "-i", recording.name],
+            cwd=folder,
+            env={},
+            check=True,
+            capture_output=True,
             **({"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}),
         )
 
@@ -33,7 +37,8 @@ def replay_without_privilege(recording):
     [
         ("-T schedule,hrtimer_interrupt -m 16K", "workload migrate & workload busy 3 5000; wait"),
         (
-            "-G openat --pretty --srcline --stack --graph-opts verbose,retaddr,nosleep-time --errors",
+            "-G openat --errors --pretty --srcline --stack "
+            "--graph-opts verbose,retaddr,nosleep-time",
             "workload values",
         ),
     ],
@@ -41,7 +46,9 @@ def replay_without_privilege(recording):
 def test_a_replay_prints_byte_for_byte_what_the_live_run_printed(guest, options, workload):
     live = run(guest, f"bpfgraph {READ} {options} --record r.bpfg -o r.txt -- bash -c '{workload}'")
     replayed = replay_without_privilege(guest.share / "r.bpfg")
-    assert replayed.stdout == (guest.share / "r.txt").read_bytes() and b"(inline)" in replayed.stdout
+    assert (
+        replayed.stdout == (guest.share / "r.txt").read_bytes() and b"(inline)" in replayed.stdout
+    )
     if "--errors" not in options:
         assert totals(replayed.stderr.decode()) == totals(live.err)
 
@@ -52,8 +59,11 @@ def without_sites(text):
 
 def test_vmlinux_adds_the_live_runs_inline_frames_to_text_and_to_a_recording(guest, bpfgraph):
     functions = "-G sendto,pread64 -T vfs_read,touch_atime,tcp_sendmsg,tcp_write_xmit,ip_output"
-    run(guest, f"bpfgraph {functions} --record with.bpfg -o live.txt -- "
-        "bash -c 'workload reads 2; workload tcp 2'")
+    run(
+        guest,
+        f"bpfgraph {functions} --record with.bpfg -o live.txt -- "
+        "bash -c 'workload reads 2; workload tcp 2'",
+    )
     live = (guest.share / "live.txt").read_text()
     plain, bare = guest.share / "plain.txt", guest.share / "bare.bpfg"
     bpfgraph("-i", guest.share / "with.bpfg", "--no-inline", "--graph-opts", "retaddr", "-o", plain)
@@ -74,8 +84,12 @@ def test_vmlinux_adds_the_live_runs_inline_frames_to_text_and_to_a_recording(gue
 
 @pytest.mark.kernels("6.1")
 def test_a_recording_whose_writer_was_killed_keeps_all_but_its_last_second(guest, bpfgraph):
-    run(guest, f"bpfgraph record --no-inline {READ} -o killed.bpfg --comm workload -- "
-        "bash -c 'workload reads 10; sleep 3; kill -9 $PPID'", status=137)
+    run(
+        guest,
+        f"bpfgraph record --no-inline {READ} -o killed.bpfg --comm workload -- "
+        "bash -c 'workload reads 10; sleep 3; kill -9 $PPID'",
+        status=137,
+    )
     result = bpfgraph("-i", guest.share / "killed.bpfg")
     assert [root.shape() for root in Graph(result.stdout).roots] == [READ_SHAPE] * 10
     assert "writer was killed" in result.stderr
@@ -83,11 +97,14 @@ def test_a_recording_whose_writer_was_killed_keeps_all_but_its_last_second(guest
 
 @pytest.mark.kernels("6.12")
 def test_recording_stops_before_the_file_system_is_full(guest, bpfgraph):
-    result = run(guest, f"""
+    result = run(
+        guest,
+        f"""
         mkdir -p /tmp/small; mount -t tmpfs -o size=300k t /tmp/small
         bpfgraph record --no-inline {READ} -o /tmp/small/r.bpfg -- workload reads 100000000 || exit
         echo room >/tmp/small/other && cp /tmp/small/r.bpfg full.bpfg && umount /tmp/small
-    """)
+    """,
+    )
     replayed = bpfgraph("-i", guest.share / "full.bpfg", "-o", "/dev/null")
     assert "nearly full" in result.err and "cut short" not in replayed.stderr
     assert totals(replayed.stderr)["calls"] == totals(result.err)["calls"] > 10000
@@ -104,9 +121,10 @@ SETTINGS = """
     settings() {
         cd /sys/kernel/tracing
         cat current_tracer tracing_on set_ftrace_filter set_ftrace_pid trace_clock options/* trace
-        ls instances; grep -o '[0-9]*)\\?$' buffer_size_kb | tr -d ')'
+        ls instances; cat buffer_size_kb
         cd /share
     }
+    echo 1410 >/sys/kernel/tracing/buffer_size_kb
     settings >/tmp/before
 """
 UNCHANGED = """
@@ -121,9 +139,15 @@ def verify(guest, script, status):
 
 
 def test_verify_agrees_with_function_graph_on_selected_functions(guest):
-    out = verify(guest, f"bpfgraph verify {READ} -T schedule -G execve -- "
-                 "bash -c 'workload family; workload migrate; workload reads 100'", 0).out
-    assert re.fullmatch(r"100.00% agreement: function_graph saw (\d{3}) calls, bpfgraph \1, .*\n", out)
+    out = verify(
+        guest,
+        f"bpfgraph verify {READ} -T schedule -G execve -- "
+        "bash -c 'workload family; workload migrate; workload reads 100'",
+        0,
+    ).out
+    assert re.fullmatch(
+        r"100.00% agreement: function_graph saw (\d{3}) calls, bpfgraph \1, .*\n", out
+    )
 
 
 @pytest.mark.kernels("6.1", "7.3")
@@ -134,7 +158,9 @@ def test_verify_fails_when_one_side_misses_a_function_and_gives_reasons(guest):
     )
     glob = "*_read_unlock"  # RCU's is denied
     out = verify(guest, f"bpfgraph verify {READ} -T '{glob}' -- bash -c '{hide}'", 1).out
-    assert re.search(r"^unexplained +0 +7  vfs_read > shmem_file_read_iter > touch_atime$", out, re.M)
+    assert re.search(
+        r"^unexplained +0 +7  vfs_read > shmem_file_read_iter > touch_atime$", out, re.M
+    )
     assert re.search(r"^denied +\d+ +0  __rcu_read_unlock: .*RCU", out, re.M)
     assert "100.00%" not in out
 
@@ -147,9 +173,13 @@ def test_verify_restores_tracefs_even_after_kill_9(guest):
 @pytest.mark.kernels("6.1", "6.12")
 def test_verify_refuses_while_somebody_else_filters_function_graph(guest):
     setting = "set_ftrace_filter" if guest.series == "6.1" else "set_graph_function"
-    result = run(guest, f"""
+    result = run(
+        guest,
+        f"""
         echo vfs_write >/sys/kernel/tracing/{setting}
         bpfgraph verify -T vfs_read -- true; status=$?
         cat /sys/kernel/tracing/{setting}; echo >/sys/kernel/tracing/{setting}; exit $status
-    """, status=2)
+    """,
+        status=2,
+    )
     assert f"{setting} is in use" in result.err and result.out == "vfs_write\n"

@@ -41,6 +41,9 @@ def edges(roots, denied):
 
     def visit(node, path):
         nonlocal hidden
+        # Timer ticks never land alike in two runs.
+        if re.search("sysvec|irq_enter|irq_exit|irqentry", node.name):
+            return
         if node.name in denied:
             hidden += 1
         else:
@@ -54,16 +57,8 @@ def edges(roots, denied):
     return counts, hidden
 
 
-def quiet_roots(graph, syscalls, count):
-    """The last roots that no timer tick landed in. Ticks never land alike in two runs."""
-    roots = []
-    for syscall in syscalls:
-        calls = [root for root in graph.roots if root.name == f"__x64_sys_{syscall}"][-count:]
-        roots.append([
-            root for root in calls
-            if not any(re.search("sysvec|irq_enter|irq_exit|schedule$", n.name) for n in root.walk())
-        ])
-    return roots
+def last_roots(graph, syscall):
+    return [root for root in graph.roots if root.name == f"__x64_sys_{syscall}"][-ROUNDS:]
 
 
 @pytest.mark.slow
@@ -79,18 +74,17 @@ def test_a_root_alone_shows_what_function_graph_shows(guest):
 
     for workload, syscalls in SYSCALLS.items():
         shown = matched = hidden = 0
-        for their_roots, our_roots in zip(
-            quiet_roots(theirs, syscalls, ROUNDS), quiet_roots(ours, syscalls, ROUNDS)
-        ):
-            count = min(len(their_roots), len(our_roots))
-            assert count >= 10
-            expected, left_out = edges(their_roots[-count:], denied)
-            seen, _ = edges(our_roots[-count:], ())
+        for syscall in syscalls:
+            assert len(last_roots(theirs, syscall)) == len(last_roots(ours, syscall)) == ROUNDS
+            expected, left_out = edges(last_roots(theirs, syscall), denied)
+            seen, _ = edges(last_roots(ours, syscall), ())
             shown, hidden = shown + expected.total(), hidden + left_out
             matched += (expected & seen).total()
-            print((expected - seen).most_common(3))
-        print(f"{guest.series} {workload}: {matched / shown:.2%} of {shown} calls; "
-              f"the deny list hides {hidden / (shown + hidden):.0%}")
+            print([(path[-2:], count) for path, count in (expected - seen).most_common(5)])
+        print(
+            f"{guest.series} {workload}: {matched / shown:.2%} of {shown} calls; "
+            f"the deny list hides {hidden / (shown + hidden):.0%}"
+        )
         assert matched >= 0.99 * shown
 
 

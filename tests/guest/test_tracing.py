@@ -26,7 +26,7 @@ def test_known_calls_print_exactly_as_function_graph_prints_them(guest):
     run(guest, f"tracefs-graph kernel.txt '{FUNCTIONS}' vfs_read '' {workload}")
     theirs, ours = masked((guest.share / "kernel.txt").read_text()), masked(ours.out)
     assert ours[:4] == theirs[:4]
-    assert ours[4:] == theirs[4 - len(ours):]
+    assert ours[4:] == theirs[4 - len(ours) :]
 
 
 def test_durations_nest_and_time_runs_forward_across_cpus(guest):
@@ -63,7 +63,8 @@ def test_a_hardirq_nests_in_the_call_that_it_interrupts(guest):
 
 def test_a_softirq_nests_in_the_call_that_raises_it(guest):
     graph = trace(
-        guest, "--graph-opts verbose -G tcp_sendmsg -T net_rx_action -T tcp_v4_rcv -- workload tcp 20"
+        guest,
+        "--graph-opts verbose -G tcp_sendmsg -T net_rx_action -T tcp_v4_rcv -- workload tcp 20",
     )
     assert len(graph.roots) == 40
     for root in graph.roots:
@@ -152,7 +153,8 @@ def test_kill_9_leaves_nothing_attached_and_tracefs_was_never_touched(guest):
         mkfifo /tmp/started
         bpfgraph --no-inline {READ} -- bash -c 'echo $$ >/tmp/started; exec sleep 60' >/dev/null &
         read child </tmp/started
-        objects | grep -q on_entry && grep -q vfs_read /sys/kernel/tracing/enabled_functions || exit 1
+        objects | grep -q on_entry || exit 1
+        grep -q vfs_read /sys/kernel/tracing/enabled_functions || exit 1
         [ "$before" = "$(settings)" ] || exit 3
         kill -9 $!; wait
         for try in $(seq 100); do [ -z "$(objects)" ] && break; sleep 0.2; done
@@ -179,7 +181,9 @@ def test_ctrl_c_prints_all_that_was_collected(guest):
 @pytest.mark.parametrize("workload", ["reads 20000", "busy 4 5000"])
 def test_with_a_tiny_ring_printed_plus_lost_is_the_known_total(guest, workload):
     copies = "--copies 4" if guest.series == "7.3" else ""
-    result = run(guest, f"bpfgraph --no-inline {READ} {copies} -m 4K --by-task -- workload {workload}")
+    result = run(
+        guest, f"bpfgraph --no-inline {READ} {copies} -m 4K --by-task -- workload {workload}"
+    )
     graph, figures = Graph(result.out, one_stack=True), totals(result.err)
     whole = [node for node in graph.nodes() if node.us is not None]
     assert figures["ring_full"] > 0 and graph.lost_events > 0
@@ -222,7 +226,9 @@ def test_one_copy_under_preemption_loses_calls_and_says_so(guest):
 
 
 def test_many_threads_asleep_in_traced_calls(guest):
-    graph = trace(guest, "--by-task -G vfs_read -T vfs_read -- workload sleepers 300", one_stack=True)
+    graph = trace(
+        guest, "--by-task -G vfs_read -T vfs_read -- workload sleepers 300", one_stack=True
+    )
     assert len(graph.roots) == 300 and all(root.us for root in graph.roots)
 
 

@@ -20,8 +20,11 @@ def test_known_values_come_out_exactly(guest):
     many = "" if guest.series == "6.1" else ",do_mmap"
     functions = f"do_sys_openat2,{open_function(guest)},fd_install,ksys_mmap_pgoff,can_nice{many}"
     for kind in KINDS[guest.series]:
-        graph = trace(guest, f"--attach {kind} --graph-opts args,retval "
-                      f"-G openat,mmap,setpriority -T {functions} -- workload values")
+        graph = trace(
+            guest,
+            f"--attach {kind} --graph-opts args,retval "
+            f"-G openat,mmap,setpriority -T {functions} -- workload values",
+        )
         failed, opened = graph.nodes("do_sys_openat2")
         assert re.fullmatch(rf"dfd=-100, filename=0x[0-9a-f]+, how={POINTER}", failed.args)
         assert (failed.ret, opened.ret) == ("-2", "3")
@@ -33,7 +36,8 @@ def test_known_values_come_out_exactly(guest):
 
         (mapped,) = graph.nodes("ksys_mmap_pgoff")
         assert mapped.args == (
-            "addr=0x7e0000000000, len=0x3000, prot=0x1, flags=0x32, fd=0xffffffffffffffff, pgoff=0x0"
+            "addr=0x7e0000000000, len=0x3000, prot=0x1, flags=0x32, "
+            "fd=0xffffffffffffffff, pgoff=0x0"
         )
         assert mapped.ret == "0x7e0000000000"
         if many:
@@ -57,8 +61,11 @@ def test_bool_and_hexadecimal_results(guest):
 
 
 def test_pretty_names_what_the_numbers_stand_for(guest):
-    result = run(guest, f"bpfgraph --no-inline --pretty -G openat,pread64 -T {open_function(guest)},"
-                 "vfs_open,vfs_read,security_file_open,hrtimer_start_range_ns -- workload values")
+    result = run(
+        guest,
+        f"bpfgraph --no-inline --pretty -G openat,pread64 -T {open_function(guest)},"
+        "vfs_open,vfs_read,security_file_open,hrtimer_start_range_ns -- workload values",
+    )
     graph = Graph(result.out)
     name = r'"/no/such \"file\"\n\x1b[m"'
     failed = graph.roots[0]
@@ -86,8 +93,11 @@ def test_colour_only_on_a_terminal_and_not_under_no_color(guest):
 
 
 def test_slower_than_keeps_exactly_the_two_slow_reads(guest):
-    result = run(guest, "bpfgraph --no-inline -G vfs_read -T rw_verify_area --graph-opts args "
-                 "--slower-than 400ms -- workload slow-reads")
+    result = run(
+        guest,
+        "bpfgraph --no-inline -G vfs_read -T rw_verify_area --graph-opts args "
+        "--slower-than 400ms -- workload slow-reads",
+    )
     roots = Graph(result.out, one_stack=True).roots
     assert [re.search(r"count=(\w+)", root.args)[1] for root in roots] == ["0x2", "0x3"]
     assert [root.shape() for root in roots] == [("vfs_read", (("rw_verify_area", ()),))] * 2
@@ -96,8 +106,12 @@ def test_slower_than_keeps_exactly_the_two_slow_reads(guest):
 
 def test_errors_ends_at_the_function_that_rejected_the_option(guest):
     functions = "path_mount,vfs_parse_fs_param,shmem_parse_one,put_fs_context"
-    result = run(guest, f"bpfgraph -G __x64_sys_mount -T {functions} --errors -- bash -c "
-                 "'mount -t tmpfs x /mnt; umount /mnt; mount -t tmpfs -o size=banana x /mnt'", status=32)
+    result = run(
+        guest,
+        f"bpfgraph -G __x64_sys_mount -T {functions} --errors -- bash -c "
+        "'mount -t tmpfs x /mnt; umount /mnt; mount -t tmpfs -o size=banana x /mnt'",
+        status=32,
+    )
     graph = Graph(result.out)
     (origin,) = (node for node in graph.nodes() if "(origin" in node.closing)
     assert len(graph.roots) == 1 and origin.name == "shmem_parse_one"
@@ -112,8 +126,11 @@ def test_errors_can_name_one_errno(guest):
 
 def test_stack_shows_the_callers_of_each_root(guest):
     for kind in KINDS[guest.series]:
-        result = run(guest, f"bpfgraph --attach {kind} --stack -G touch_atime -T touch_atime "
-                     "--graph-opts noirqs -- workload reads 1")
+        result = run(
+            guest,
+            f"bpfgraph --attach {kind} --stack -G touch_atime -T touch_atime "
+            "--graph-opts noirqs -- workload reads 1",
+        )
         last = result.out.split("touch_atime();")[-2].split("\n", 1)[1]
         callers = re.findall(r"/\* => (\S+?(?: \(inline\))?)(?:\+0x\S+)? \*/", last)
         assert callers[-2:] == ["shmem_file_read_iter", "file_accessed (inline)"], callers

@@ -10,6 +10,7 @@
 #include "base/text.h"
 
 #define MESSAGE_SIZE 2048
+#define LOG_INTERVAL (5 * NS_PER_SECOND) /* of progress that goes to a file */
 
 bool log_verbose;
 static bool progress_shown;
@@ -67,13 +68,13 @@ void progress(const char *format, ...)
 	va_list args;
 
 	if (!progress_due)
-		progress_due = now + NS_PER_SECOND;
+		progress_due = now + (isatty(STDERR_FILENO) ? NS_PER_SECOND : LOG_INTERVAL);
 	if (now < progress_due)
 		return;
 
 	bool terminal = isatty(STDERR_FILENO);
 
-	progress_due = now + (terminal ? 100 * NS_PER_MS : 5 * NS_PER_SECOND);
+	progress_due = now + (terminal ? 100 * NS_PER_MS : LOG_INTERVAL);
 	va_start(args, format);
 	say(format, args, NULL, terminal ? "" : "\n");
 	va_end(args);

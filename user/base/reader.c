@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -10,6 +11,13 @@
 #include "base/log.h"
 
 #define READ_SIZE (256 << 10)
+
+static volatile sig_atomic_t interrupted;
+
+static void end_input(int signal)
+{
+	interrupted = true;
+}
 
 int reader_init(struct reader *self, const char *path)
 {
@@ -25,6 +33,12 @@ int reader_init(struct reader *self, const char *path)
 		return fail_errno(errno, "cannot read '%s'", self->name);
 	self->size = S_ISREG(status.st_mode) ? status.st_size : 0;
 	self->position = self->size ? lseek(self->fd, 0, SEEK_CUR) : 0;
+	/* trace_pipe never ends by itself, so Ctrl-C is its end. */
+	if (!self->size)
+		sigaction(SIGINT,
+			  &(struct sigaction){ .sa_handler = end_input,
+					       .sa_flags = (int)SA_RESETHAND },
+			  NULL);
 	self->at = self->end = self->buffer = must_alloc(1, self->capacity = READ_SIZE);
 	return 0;
 }
@@ -51,7 +65,7 @@ bool reader_more(struct reader *self)
 		self->buffer = array_grow(self->buffer, &self->capacity, held + READ_SIZE, 1);
 	self->at = self->buffer;
 	self->end = self->at + held;
-	while ((got = read(self->fd, self->end, READ_SIZE)) < 0 &&
+	while ((got = interrupted ? 0 : read(self->fd, self->end, READ_SIZE)) < 0 &&
 	       (errno == EINTR || errno == EAGAIN))
 		reader_is_idle(self, -1);
 	if (got < 0)

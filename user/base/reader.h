@@ -17,7 +17,8 @@ struct reader {
 	int error; /* a negative errno, which has been logged */
 };
 
-/* "-" is standard input. Logs. Call reader_deinit() whatever the result. */
+/* "-" is standard input. Ctrl-C ends a pipe or device. Logs. Call reader_deinit() whatever the
+ * result. */
 int reader_init(struct reader *reader, const char *path);
 void reader_deinit(struct reader *reader);
 

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -113,4 +114,10 @@ bool writer_takes_colour(const struct writer *writer)
 	const char *no_colour = getenv("NO_COLOR");
 
 	return writer->terminal && !(no_colour && *no_colour);
+}
+
+void writer_ignore_signals(void)
+{
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 }

@@ -51,3 +51,7 @@ static inline void writer_puts(struct writer *writer, const char *string)
 
 /* Whether it writes to a terminal whose user has not set NO_COLOR. */
 bool writer_takes_colour(const struct writer *writer);
+
+/* Makes a closed pipe or a file size limit an error, where it was a signal. Children inherit that.
+ */
+void writer_ignore_signals(void);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/writer.h"
 #include "capture/learn.h"
 #include "capture/stopwatch.h"
 #include "capture/tally.h"
@@ -156,8 +157,7 @@ static void raise_limits(void)
 	}
 	if (getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, AGENT_NICENESS);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
+	writer_ignore_signals();
 }
 
 static bool is_over(const struct live *self, const int *stop, uint64_t *next_check)
@@ -193,6 +193,11 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 		collector->state->recording.ready = 1;
 
 	bool began = !error;
+
+	/* Only now, so that a script can wait for this line and miss nothing. */
+	if (began && !self->options->command)
+		notice("tracing %zu function%s%s", self->plan.points.count,
+		       self->plan.points.count == 1 ? "" : "s", duration ? "" : "; Ctrl-C ends it");
 
 	for (uint64_t next_check = 0; !error && !is_over(self, stop, &next_check);) {
 		int hurry = drain_round(drain, kernel_now(self->kernel));
@@ -232,7 +237,9 @@ static int attach(struct live *self, bool targeted)
 	int error = collector_create(&self->collector, &self->plan, &options->collector,
 				     &options->tasks, targeted, earlier);
 
-	if (!error && !earlier) {
+	if (error)
+		return error;
+	if (!earlier) {
 		if (options->command)
 			error = command_fork(&self->command,
 					     options->delay ? NULL :
@@ -244,8 +251,7 @@ static int attach(struct live *self, bool targeted)
 			collector_attach(self->collector, &options->tasks,
 					 traces_command(options) ? self->command.pid : 0,
 					 &stop_by_user);
-	if (earlier != self->collector)
-		collector_destroy(earlier);
+	collector_destroy(earlier);
 	return error;
 }
 
@@ -294,14 +300,9 @@ int live_run(struct live *self, struct event_sink *out, const int *stop)
 	announce(self, targeted);
 
 	result = attach(self, targeted) ?: options->learn ? learn_then_narrow(self, targeted) : 1;
-	if (result > 0) {
-		if (!options->command)
-			notice("tracing %zu function%s%s", self->plan.points.count,
-			       self->plan.points.count == 1 ? "" : "s",
-			       options->duration ? "" : "; Ctrl-C ends it");
+	if (result > 0)
 		result = record(self, out, stop, options->learn ? 0 : options->delay,
 				options->duration);
-	}
 	/* Ctrl-C has reached the command too, and its status should say so. */
 	if (self->command.socket < 0)
 		self->interrupted_command = command_interrupt(&self->command) && !stop_by_user;
@@ -316,6 +317,7 @@ int live_deinit(struct live *self)
 		self->command.pid && self->command.socket < 0 ? command_wait(&self->command) : 0;
 
 	command_deinit(&self->command);
+	live_names_deinit(&self->names);
 	plan_deinit(&self->plan);
 	selection_deinit(&self->selection);
 	debug_info_deinit(&self->debug_info);

@@ -3,9 +3,11 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "capture/arch.h"
 
 #define DECLARATION_SIZE 96
+#define MODULE_LIST_LIMIT (1 << 20)
 
 /* Empty in the kernel image, and wherever it would be of no use. */
 static void find_module_id(const struct live_names *self, const struct symbol *symbol,
@@ -23,6 +25,43 @@ static bool is_return_hook(const struct symbol *symbol)
 	       strcmp(symbol->name, "arch_rethook_trampoline") == 0;
 }
 
+/* "NAME ADDRESS" of each loaded module. */
+static struct strings list_modules(void)
+{
+	autofree char *text = NULL;
+	struct strings modules = {};
+
+	file_read("/proc/modules", MODULE_LIST_LIMIT, &text);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		const char *address = strstr(line, " 0x");
+
+		if (address)
+			*array_add(&modules) =
+				must_format("%.*s%.19s", (int)strcspn(line, " "), line, address);
+	}
+	return modules;
+}
+
+/* If a module has gone since we read its symbols, and another has come, they may share addresses.
+ */
+static bool may_be_replaced(const struct live_names *self, const char *module)
+{
+	cleanup(strings_deinit) struct strings now = list_modules();
+	bool any_new = false;
+
+	array_each(entry, &now) {
+		bool known = false;
+
+		array_each(earlier, &self->modules)
+			known |= strcmp(*earlier, *entry) == 0;
+		if (known && strncmp(*entry, module, strlen(module)) == 0 &&
+		    (*entry)[strlen(module)] == ' ')
+			return false;
+		any_new |= !known;
+	}
+	return any_new;
+}
+
 static const struct call_site *name_site(struct namer *namer, uint64_t address)
 {
 	struct live_names *self = container_of(namer, struct live_names, namer);
@@ -32,7 +71,7 @@ static const struct call_site *name_site(struct namer *namer, uint64_t address)
 
 	if (self->distrust_sites || !address || (hook && is_return_hook(hook)))
 		return NULL;
-	if (!symbol)
+	if (!symbol || (symbol->module && may_be_replaced(self, symbol->module)))
 		return code_add_site(self->code, address, NULL, 0, 0);
 
 	const struct function *caller =
@@ -139,12 +178,18 @@ void live_names_init(struct live_names *self)
 	const struct kernel_btf *types = &self->kernel->types;
 
 	self->namer = (struct namer){ name_function, name_site };
+	self->modules = list_modules();
 	if (self->syscalls) {
 		self->syscall_layout.count =
 			kernel_btf_offset(types, "syscall_metadata", "nb_args");
 		self->syscall_layout.types = kernel_btf_offset(types, "syscall_metadata", "types");
 		self->syscall_layout.names = kernel_btf_offset(types, "syscall_metadata", "args");
 	}
+}
+
+void live_names_deinit(struct live_names *self)
+{
+	strings_deinit(&self->modules);
 }
 
 uint32_t fetch_mask(const struct prototype *prototype)

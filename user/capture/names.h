@@ -14,6 +14,7 @@ struct live_names {
 	bool syscalls; /* give system calls their own parameters */
 	bool definitions; /* find each function's source line */
 	bool distrust_sites;
+	struct strings modules; /* as they were when the symbols were read */
 	struct {
 		int count, types, names;
 	} syscall_layout; /* offsets in struct syscall_metadata */
@@ -21,6 +22,7 @@ struct live_names {
 
 /* The caller has set the members from `kernel` to `distrust_sites`. */
 void live_names_init(struct live_names *names);
+void live_names_deinit(struct live_names *names);
 
 /* The function at a probe point. */
 struct function *live_names_function(struct live_names *names, const struct probe_point *point);

@@ -133,6 +133,8 @@ int file_source_init(struct file_source *self, struct options *options, struct c
 	if (error)
 		return error;
 
+	writer_ignore_signals();
+
 	bool recording = is_recording(&self->input);
 
 	return self->input.error							   ?:
