@@ -41,12 +41,9 @@ static __always_inline __u64 read_word(__u64 address, bool direct)
 {
 	__u64 word;
 
-	if (direct) {
-		const struct range *window =
-			bpf_rdonly_cast((void *)address, bpf_core_type_id_kernel(struct range));
-
-		return window->start;
-	}
+	if (direct)
+		return *(const __u64 *)bpf_rdonly_cast((void *)address,
+						       bpf_core_type_id_kernel(struct range));
 	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
 	return word;
 }
@@ -60,17 +57,28 @@ static __always_inline __u64 trampoline_frame(void *ctx)
 	return address_of(ctx) + 8 * (bpf_get_func_arg_cnt(ctx) + 1);
 }
 
-/*
- * The traced function's return address. A trampoline that was called, rather than jumped to, has
- * its own on top: 5 bytes into the function, or 9 after an endbr64.
- */
+/* The hook is 5 bytes into the function, or 9 after an endbr64. */
+static __always_inline bool is_call_from_hook(void *ctx, __u64 return_address)
+{
+	return ((return_address - bpf_get_func_ip(ctx) - 5) & ~4ULL) == 0;
+}
+
+/* The traced function's return address. A trampoline that was called, not jumped to, has its own on
+ * top. */
 static __always_inline __u64 trampoline_call_site(void *ctx, __u64 frame, bool direct)
 {
-	__u64 word = read_word(frame + 8, direct);
+	if (direct) {
+		const __u64 *words =
+			bpf_rdonly_cast((void *)(frame + 8), bpf_core_type_id_kernel(struct range));
+		__u64 site = words[0];
 
-	if (((word - bpf_get_func_ip(ctx) - 5) & ~4ULL) == 0)
-		return read_word(frame + 16, direct);
-	return word;
+		return is_call_from_hook(ctx, site) ? words[1] : site;
+	}
+
+	__u64 words[2];
+
+	bpf_probe_read_kernel(words, sizeof(words), (void *)(frame + 8));
+	return is_call_from_hook(ctx, words[0]) ? words[1] : words[0];
 }
 
 /* The caller's frame pointer; in a tail call, that of the parent's trampoline. */

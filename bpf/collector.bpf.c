@@ -9,6 +9,15 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 static bool (*const session_is_return)(void *ctx) = (void *)CALL_SESSION_IS_RETURN;
 static __u64 *(*const session_cookie)(void *ctx) = (void *)CALL_SESSION_COOKIE;
 
+/* Left to itself, the compiler works the address out again at each use. */
+static __always_inline struct cpu_state *this_cpu_once(void)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	barrier_var(cpu);
+	return cpu;
+}
+
 /* As lane_hold(), but only for the task's own lane. NULL if it holds nothing. */
 static __always_inline struct slot *hold_task_lane(struct cpu_state *cpu, __u64 frame)
 {
@@ -97,7 +106,7 @@ static __noinline void leave_kprobe(struct pt_regs *regs)
 SEC("bpfgraph/entry")
 int on_entry(void *ctx)
 {
-	struct cpu_state *cpu = this_cpu();
+	struct cpu_state *cpu = this_cpu_once();
 	__u64 memo;
 
 	if (cpu->watched &&
@@ -109,7 +118,7 @@ int on_entry(void *ctx)
 SEC("bpfgraph/exit")
 int on_exit(void *ctx)
 {
-	struct cpu_state *cpu = this_cpu();
+	struct cpu_state *cpu = this_cpu_once();
 
 	if (!cpu->watched)
 		return 0;
@@ -125,7 +134,7 @@ int on_exit(void *ctx)
 SEC("bpfgraph/session")
 int on_session(struct pt_regs *regs)
 {
-	struct cpu_state *cpu = this_cpu();
+	struct cpu_state *cpu = this_cpu_once();
 
 	if (!cpu->watched)
 		return 1;
