@@ -99,10 +99,10 @@ MIXED_LOAD = """
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options", ["", "--attach fentry.multi --copies 1"])
-def test_every_safe_function_attaches_under_a_mixed_load(guest, options):
-    if "fentry.multi" in options and guest.series != "7.3":
-        options = "--pretty --stack"
+@pytest.mark.parametrize("variant", ["default", "other"])
+def test_every_safe_function_attaches_under_a_mixed_load(guest, variant):
+    other = "--attach fentry.multi --copies 1" if guest.series == "7.3" else "--pretty --stack"
+    options = other if variant == "other" else ""
     (guest.share / "load.sh").write_text(MIXED_LOAD)
     result = run(
         guest,
