@@ -1,0 +1,108 @@
+/* Adds up steps by function. */
+#include "analysis/profile.h"
+
+#include <string.h>
+
+#include "analysis/naming.h"
+
+static void open_frame(struct profile *self, struct profile_stack *stack, const struct step *step)
+{
+	size_t key = frame_key(step);
+	struct profile_row **row = array_item(&self->by_key, key);
+
+	if (!*row) {
+		*row = *array_add(&self->rows) = NEW(struct profile_row);
+		(*row)->function = step->function;
+		(*row)->kind = step->frame;
+	}
+	(*row)->open++;
+	*array_add(&stack->frames) = (struct profile_frame){ .row = *row };
+}
+
+/* Tells the nearest open frame of the same function, if any, that `time` in it has been counted. */
+static void credit_outer_call(struct profile_stack *stack, const struct profile_row *row,
+			      uint64_t time)
+{
+	for (size_t i = stack->frames.count; i--;) {
+		if (stack->frames.at[i].row == row) {
+			stack->frames.at[i].counted += time;
+			return;
+		}
+	}
+}
+
+static void close_frame(struct profile *self, struct profile_stack *stack, const struct step *step)
+{
+	struct profile_frame *frame = &stack->frames.at[--stack->frames.count];
+	struct profile_frame *parent = stack_top(&stack->frames);
+	struct cost cost = cost_settle(step, &frame->beneath, parent ? &parent->beneath : NULL);
+	struct profile_row *row = frame->row;
+
+	coverage_add_close(&self->coverage, step);
+	row->incomplete += cost.outcome == OUTCOME_INCOMPLETE;
+	row->count += cost.outcome != OUTCOME_INCOMPLETE;
+	row->errors += cost.outcome != OUTCOME_INCOMPLETE && step->error;
+	if (cost.outcome == OUTCOME_TIMED) {
+		/* Inner calls count as they close, since the outer one may never be whole. */
+		row->total += cost.total - frame->counted;
+		row->self += cost.self;
+		frame->counted = cost.total;
+		quantiles_add(&row->durations, cost.duration);
+	}
+	if (--row->open)
+		credit_outer_call(stack, row, frame->counted);
+}
+
+void profile_put(struct profile *self, const struct step *step)
+{
+	if (step->kind == STEP_OPEN)
+		open_frame(self, array_item(&self->tracks, step->track), step);
+	else if (step->kind == STEP_CLOSE)
+		close_frame(self, &self->tracks.at[step->track], step);
+	else if (step->kind == STEP_LOSS)
+		self->coverage.lost_events += step->lost_events;
+}
+
+static uint64_t sort_value(const struct profile_row *row, enum profile_order order)
+{
+	const uint64_t values[] = {
+		[BY_TOTAL] = row->total,
+		[BY_SELF] = row->self,
+		[BY_AVERAGE] = quantiles_mean(&row->durations),
+		[BY_MAX] = row->durations.max,
+		[BY_COUNT] = row->count,
+		[BY_NAME] = 0,
+	};
+
+	return values[order];
+}
+
+static int compare_rows(const void *left, const void *right, void *key)
+{
+	const struct profile_row *a = *(void *const *)left, *b = *(void *const *)right;
+	enum profile_order order = *(enum profile_order *)key;
+	int by_value = descending(sort_value(a, order), sort_value(b, order));
+
+	if (by_value)
+		return by_value;
+	return strcmp(a->function->label, b->function->label) ?: descending(b->kind, a->kind);
+}
+
+void profile_sort(struct profile *self, enum profile_order order)
+{
+	if (self->rows.count)
+		qsort_r(self->rows.at, self->rows.count, sizeof(void *), compare_rows, &order);
+}
+
+void profile_deinit(struct profile *self)
+{
+	array_each(row, &self->rows) {
+		quantiles_deinit(&(*row)->durations);
+		free(*row);
+	}
+	array_each(stack, &self->tracks)
+		free(stack->frames.at);
+	free(self->rows.at);
+	free(self->by_key.at);
+	free(self->tracks.at);
+}

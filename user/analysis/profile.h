@@ -1,0 +1,42 @@
+/* Counts and times by function. */
+#pragma once
+
+#include "analysis/coverage.h"
+#include "analysis/quantiles.h"
+
+/* A function's calls, or its inline frames. Incomplete ones count only in `incomplete`. */
+struct profile_row {
+	const struct function *function;
+	enum frame_kind kind;
+	uint32_t open; /* its frames on all stacks just now */
+	uint64_t count;
+	uint64_t incomplete;
+	uint64_t errors;
+	uint64_t total; /* recursion counts once */
+	uint64_t self;
+	struct quantiles durations;
+};
+
+enum profile_order { BY_TOTAL, BY_SELF, BY_AVERAGE, BY_MAX, BY_COUNT, BY_NAME };
+
+struct profile_frame {
+	struct profile_row *row;
+	struct beneath beneath;
+	uint64_t counted; /* the part of it that inner calls have already put in the row's total */
+};
+
+struct profile_stack {
+	ARRAY(struct profile_frame) frames;
+};
+
+/* All zeroes is an empty one. */
+struct profile {
+	ARRAY(struct profile_row *) rows;
+	struct coverage coverage;
+	ARRAY(struct profile_row *) by_key;
+	ARRAY(struct profile_stack) tracks;
+};
+
+void profile_put(struct profile *profile, const struct step *step);
+void profile_sort(struct profile *profile, enum profile_order order);
+void profile_deinit(struct profile *profile);
