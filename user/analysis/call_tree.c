@@ -1,0 +1,218 @@
+/* Merges calls by their path from the root. */
+#include "analysis/call_tree.h"
+
+#include "base/text.h"
+#include "output/columns.h"
+
+static struct label *add_label(struct call_tree *self, const struct step *step,
+			       const struct source_line *called)
+{
+	struct label *label = NEW(struct label);
+	const struct function *function = step->function;
+	char place[SOURCE_LINE_SIZE + 2] = "";
+
+	if (called) {
+		*put_source_line(put_literal(place, " "), called, self->keys.full_source_path) = 0;
+		label->called_file = must_strdup(called->file);
+		label->called_line = called->line;
+	}
+	if (function->defined.file)
+		label->defined = (struct source_line){ must_strdup(function->defined.file),
+						       function->defined.line };
+	label->text = must_format("%s%s%s", function->label, frame_mark(step->frame), place);
+	label->name = must_strdup(function->label);
+	label->function = label;
+	label->kind = step->frame;
+	label->id = self->labels.count;
+	return *array_add(&self->labels) = label;
+}
+
+/* Several call sites may share a line. */
+static struct label *label_of_line(struct call_tree *self, const struct step *step,
+				   const struct label *function, const struct source_line *called)
+{
+	uint64_t key = text_hash(called->file, strlen(called->file)) ^
+		       ((uint64_t)function->id << 32 | called->line);
+	struct label *label;
+
+	for (; (label = map_get(&self->by_line, key)); key++) {
+		if (label->function == function && label->called_line == called->line &&
+		    strcmp(label->called_file, called->file) == 0)
+			return label;
+	}
+	label = add_label(self, step, called);
+	label->function = function;
+	map_put(&self->by_line, key, label);
+	return label;
+}
+
+static const struct label *label_of(struct call_tree *self, const struct step *step)
+{
+	size_t index = frame_key(step);
+	struct label **function = array_item(&self->by_function, index);
+	const struct source_line *called = self->keys.line ? frame_called_at(step) : NULL;
+
+	if (!*function)
+		*function = add_label(self, step, NULL);
+	if (!called)
+		return *function;
+
+	uint64_t key = (uint64_t)(*function)->id << 32 |
+		       (step->instance ? step->instance->id : step->site->id);
+	struct label *label = map_get(&self->by_site, key);
+
+	if (!label) {
+		label = label_of_line(self, step, *function, called);
+		map_put(&self->by_site, key, label);
+	}
+	return label;
+}
+
+static void add_path(struct call_tree *self, struct path *path)
+{
+	path->id = self->paths.count;
+	*array_add(&self->paths) = path;
+}
+
+static struct path *group_of(struct call_tree *self, const struct task *task)
+{
+	const struct tree_keys *keys = &self->keys;
+	char comm[TASK_NAME_SIZE] = "", other[TASK_NAME_SIZE];
+	uint64_t key = keys->tid ? task->tid : 0;
+	struct group *group;
+
+	if (keys->comm)
+		key ^= text_hash(comm, strlen(task_comm(comm, task)));
+	for (; (group = map_get(&self->by_task, key)); key++) {
+		if ((!keys->tid || group->task.tid == task->tid) &&
+		    (!keys->comm || strcmp(task_comm(other, &group->task), comm) == 0))
+			return &group->path;
+	}
+	group = *array_add(&self->groups) = NEW(struct group);
+	group->task = *task;
+	map_put(&self->by_task, key, group);
+	add_path(self, &group->path);
+	return &group->path;
+}
+
+static void open_frame(struct call_tree *self, struct tree_stack *stack, const struct step *step)
+{
+	const struct tree_frame *top = stack_top(&stack->frames);
+	struct path *parent = top ? top->path : group_of(self, &step->at.task);
+	const struct label *label = label_of(self, step);
+	uint64_t key = (uint64_t)parent->id << 32 | label->id;
+	struct path *path = map_get(&self->by_parent, key);
+
+	if (!path) {
+		path = NEW(struct path);
+		path->label = label;
+		path->parent = parent;
+		path->depth = parent->depth + 1;
+		add_path(self, path);
+		map_put(&self->by_parent, key, path);
+	}
+	*array_add(&stack->frames) = (struct tree_frame){ .path = path, .number = self->frames++ };
+}
+
+static void close_frame(struct call_tree *self, struct tree_stack *stack, const struct step *step)
+{
+	const struct tree_frame *frame = &stack->frames.at[--stack->frames.count];
+	struct tree_frame *parent = stack_top(&stack->frames);
+	struct cost cost = cost_settle(step, &frame->beneath, parent ? &parent->beneath : NULL);
+	struct path *path = frame->path;
+
+	coverage_add_close(&self->coverage, step);
+	if (cost.outcome == OUTCOME_INCOMPLETE) {
+		path->incomplete++;
+		return;
+	}
+	if (!path->calls++ || cost.duration > path->longest) {
+		path->longest = cost.duration;
+		path->slowest = (struct bookmark){ frame->number, stack->frames.at[0].number };
+	}
+	path->self += cost.self;
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+	const struct path *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return strcmp(a->label->text, b->label->text) ?: descending(b->id, a->id);
+}
+
+static void link_children(struct call_tree *self)
+{
+	autofree struct path **sorted = must_alloc(self->paths.count, sizeof(*sorted));
+	size_t count = 0;
+
+	array_each(path, &self->paths) {
+		if ((*path)->parent)
+			sorted[count++] = *path;
+	}
+	qsort(sorted, count, sizeof(*sorted), compare_labels);
+	while (count--) {
+		sorted[count]->next_sibling = sorted[count]->parent->first_child;
+		sorted[count]->parent->first_child = sorted[count];
+	}
+}
+
+static void finish(struct call_tree *self)
+{
+	map_deinit(&self->by_parent, NULL);
+	self->counts_calls = coverage_lacks_durations(&self->coverage);
+	for (size_t i = self->paths.count; i--;) {
+		struct path *path = self->paths.at[i];
+
+		if (self->counts_calls && path->label && path->label->kind == FRAME_CALL)
+			path->self = path->calls;
+		path->total += path->self;
+		*(path->parent ? &path->parent->total : &self->total) += path->total;
+	}
+	link_children(self);
+}
+
+void call_tree_put(struct call_tree *self, const struct step *step)
+{
+	if (step->kind == STEP_OPEN)
+		open_frame(self, array_item(&self->tracks, step->track), step);
+	else if (step->kind == STEP_CLOSE)
+		close_frame(self, &self->tracks.at[step->track], step);
+	else if (step->kind == STEP_LOSS)
+		self->coverage.lost_events += step->lost_events;
+	else if (step->kind == STEP_END)
+		finish(self);
+}
+
+void call_tree_deinit(struct call_tree *self)
+{
+	array_each(label, &self->labels) {
+		free((*label)->text);
+		free((*label)->name);
+		free((*label)->called_file);
+		free((void *)(*label)->defined.file);
+		free(*label);
+	}
+	/* A group begins with its path, so this frees the groups too. */
+	array_each(path, &self->paths)
+		free(*path);
+	array_each(stack, &self->tracks)
+		free(stack->frames.at);
+	free(self->labels.at);
+	free(self->paths.at);
+	free(self->groups.at);
+	free(self->tracks.at);
+	free(self->by_function.at);
+	map_deinit(&self->by_site, NULL);
+	map_deinit(&self->by_line, NULL);
+	map_deinit(&self->by_task, NULL);
+	map_deinit(&self->by_parent, NULL);
+}
+
+const struct path *path_next(const struct path *top, const struct path *path)
+{
+	if (path->first_child)
+		return path->first_child;
+	while (path != top && !path->next_sibling)
+		path = path->parent;
+	return path == top ? NULL : path->next_sibling;
+}

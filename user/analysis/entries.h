@@ -1,0 +1,33 @@
+/* The rows of a report: a call tree added up by function, by task, or by both. */
+#pragma once
+
+#include "analysis/call_tree.h"
+
+/* A path of an entry's function. */
+struct occurrence {
+	const struct path *path;
+	uint64_t weight; /* its total, less that of the occurrences beneath it */
+	bool outermost;
+};
+
+struct entry {
+	const struct group *group;
+	const struct label *label; /* NULL if the entry is a whole group */
+	uint64_t total; /* recursion counts once */
+	uint64_t self;
+	uint64_t calls;
+	uint64_t incomplete;
+	const struct path *slowest; /* holds its slowest call; NULL if none was whole */
+	ARRAY(struct occurrence) occurrences;
+};
+
+struct entries {
+	struct entry *at;
+	size_t count;
+	size_t capacity;
+};
+
+/* The heaviest come first: by self time if `by_self`, or else by total. They point into `tree`. */
+void entries_init(struct entries *entries, const struct call_tree *tree, bool by_function,
+		  bool by_self);
+void entries_deinit(struct entries *entries);

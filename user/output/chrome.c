@@ -1,0 +1,245 @@
+/*
+ * Prints Trace Event JSON. Frames are pairs of "B" and "E" events, whose order says how they nest
+ * even when an inline frame begins and ends with its only call.
+ */
+#include "output/chrome.h"
+
+#include <inttypes.h>
+
+#include "analysis/cost.h"
+#include "analysis/naming.h"
+#include "base/clock.h"
+#include "output/columns.h"
+#include "output/json_stream.h"
+
+/* What a call gets on the timeline if the trace has neither times nor durations. */
+#define NOMINAL_DURATION NS_PER_US
+#define TIMESTAMP_SIZE 24
+
+/* A row in the viewer. */
+struct timeline {
+	struct task task; /* as it was last named */
+	uint32_t pid, tid; /* as written */
+	uint64_t now; /* slices must nest, so time on a timeline never goes back */
+	bool busy;
+};
+
+struct track {
+	struct timeline *timeline;
+	ARRAY(uint64_t) starts;
+};
+
+struct chrome_printer {
+	struct step_sink sink;
+	struct writer *writer;
+	bool has_times;
+	bool started;
+	uint32_t invented_ids;
+	uint64_t latest;
+	struct map timelines;
+	ARRAY(struct track) tracks;
+};
+
+static void begin_event(struct chrome_printer *self, const char *phase,
+			const struct timeline *timeline)
+{
+	struct writer *writer = self->writer;
+
+	json_put_string(writer, self->started ? ",\n{\"ph\":" : "\n{\"ph\":", phase);
+	json_put_number(writer, JSON_KEY("pid"), timeline->pid);
+	json_put_number(writer, JSON_KEY("tid"), timeline->tid);
+	json_put_number(writer, JSON_KEY("ts"), timeline->now / NS_PER_US);
+
+	char *out = put_literal(writer_reserve(writer, TIMESTAMP_SIZE), ".");
+
+	writer->at = put_decimal(out, timeline->now % NS_PER_US, 3, '0');
+	self->started = true;
+	self->latest = MAX(self->latest, timeline->now);
+}
+
+static void put_name(struct chrome_printer *self, const struct timeline *timeline, const char *what,
+		     const char *name)
+{
+	begin_event(self, "M", timeline);
+	json_put_string(self->writer, JSON_KEY("name"), what);
+	json_put_string(self->writer, JSON_KEY("args") "{\"name\":", name);
+	writer_puts(self->writer, "}}");
+}
+
+/* Each CPU has an idle task of its own, and text may not say who runs on it. */
+static bool is_per_cpu(const struct task *task)
+{
+	return !task->tid || task->tid == UNKNOWN_TID;
+}
+
+static void name_timeline(struct chrome_printer *self, struct timeline *timeline,
+			  const struct moment *at)
+{
+	char comm[TASK_NAME_SIZE];
+	autofree char *with_cpu = must_format("%s on CPU %u", task_comm(comm, &at->task), at->cpu);
+
+	timeline->task = at->task;
+	if (at->task.pid == at->task.tid)
+		put_name(self, timeline, "process_name", comm);
+	put_name(self, timeline, "thread_name", is_per_cpu(&at->task) ? with_cpu : comm);
+}
+
+/* Two trees can be open under one id, as when a thread execs. The second gets a row of its own. */
+static struct timeline *claim_timeline(struct chrome_printer *self, const struct moment *at)
+{
+	const struct task *task = &at->task;
+	uint64_t first = (uint64_t)(is_per_cpu(task) ? at->cpu : 0) << 32 | task->tid, key = first;
+	struct timeline *timeline;
+
+	while ((timeline = map_get(&self->timelines, key)) &&
+	       (timeline->busy || timeline->task.pid != task->pid))
+		key += (uint64_t)EVENT_MAX_CPUS << 32;
+	if (!timeline) {
+		bool invented = is_per_cpu(task) || key != first;
+
+		timeline = NEW(struct timeline);
+		timeline->pid = task->pid == UNKNOWN_TID ? TID_LIMIT : task->pid;
+		timeline->tid = invented ? TID_LIMIT + self->invented_ids++ : task->tid;
+		timeline->now = at->time;
+		map_put(&self->timelines, key, timeline);
+		name_timeline(self, timeline, at);
+	} else if (strcmp(timeline->task.comm, task->comm) != 0 && task->tid) {
+		name_timeline(self, timeline, at);
+	}
+	timeline->busy = true;
+	return timeline;
+}
+
+/* Leaves the event's "args" open, and empty. */
+static void begin_slice_event(struct chrome_printer *self, const char *phase,
+			      const struct timeline *timeline, const struct step *step)
+{
+	struct writer *writer = self->writer;
+
+	begin_event(self, phase, timeline);
+	writer_puts(writer, JSON_KEY("name") "\"");
+	json_put_text(writer, step->function->label);
+	writer_puts(writer, frame_mark(step->frame));
+	json_put_string(writer, "\"" JSON_KEY("cat"),
+			step->frame ? frame_kind_name(step->frame) :
+				      context_name(step->at.context));
+	writer_puts(writer, JSON_KEY("args") "{");
+}
+
+/* `key` is a JSON_KEY(), whose comma the first member does without. */
+static void put_argument(struct writer *writer, bool *first, const char *key, const char *text)
+{
+	if (!text || !*text)
+		return;
+	json_put_string(writer, key + *first, text);
+	*first = false;
+}
+
+static void open_slice(struct chrome_printer *self, struct track *track, const struct step *step)
+{
+	bool first = true;
+
+	if (!track->starts.count)
+		track->timeline = claim_timeline(self, &step->at);
+	track->timeline->now = MAX(track->timeline->now, step->at.time);
+	*array_add(&track->starts) = track->timeline->now;
+	begin_slice_event(self, "B", track->timeline, step);
+	put_argument(self->writer, &first, JSON_KEY("args"), step->text);
+	writer_puts(self->writer, "}}");
+}
+
+/* A frame without a clock ends with the last thing that is known to have happened in it. */
+static uint64_t end_of(const struct chrome_printer *self, const struct step *close, uint64_t start)
+{
+	if (close->frame != FRAME_CALL || close->gap > GAP_NO_ENTRY)
+		return start;
+	if (self->has_times && (close->gap || !close->timed))
+		return close->at.time;
+	return start + (close->timed ? close->duration : NOMINAL_DURATION);
+}
+
+static void close_slice(struct chrome_printer *self, struct track *track, const struct step *step)
+{
+	struct timeline *timeline = track->timeline;
+	uint64_t start = track->starts.at[--track->starts.count];
+	uint64_t end = end_of(self, step, start);
+	bool first = true;
+
+	/* Viewers cannot tell how slices of no length nest. */
+	timeline->now = MAX(MAX(timeline->now, end), start + 1);
+	timeline->busy = track->starts.count;
+	begin_slice_event(self, "E", timeline, step);
+	put_argument(self->writer, &first, JSON_KEY("retval"), step->text);
+	put_argument(self->writer, &first, JSON_KEY("incomplete"), gap_name(step->gap));
+	if (step->timed && step->duration != timeline->now - start)
+		json_put_number(self->writer, &JSON_KEY("duration_ns")[first], step->duration);
+	writer_puts(self->writer, "}}");
+}
+
+/* A note marks its task's timeline, and a loss all of them. */
+static void put_instant(struct chrome_printer *self, const struct step *step)
+{
+	bool loss = step->kind == STEP_LOSS;
+	const struct track *track = loss ? NULL : array_item(&self->tracks, step->track);
+	struct timeline place = { .now = self->latest };
+	autofree char *text = loss ? must_format("CPU %u lost %" PRIu64 " events", step->at.cpu,
+						 step->lost_events) :
+				     must_strdup(step->text);
+
+	if (track && track->starts.count) {
+		place = *track->timeline;
+	} else if (track) {
+		struct timeline *timeline = claim_timeline(self, &step->at);
+
+		timeline->busy = false;
+		place = *timeline;
+	}
+	if (self->has_times)
+		place.now = step->at.time;
+	begin_event(self, "i", &place);
+	json_put_string(self->writer, JSON_KEY("name"), text);
+	json_put_string(self->writer, JSON_KEY("s"), loss ? "g" : "t");
+	writer_puts(self->writer, "}");
+}
+
+static void put_step(struct step_sink *sink, const struct step *step)
+{
+	struct chrome_printer *self = container_of(sink, struct chrome_printer, sink);
+
+	if (step->kind == STEP_TICK)
+		return;
+	if (!self->started)
+		writer_format(self->writer,
+			      "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"timestamps\":\"%s\"},"
+			      "\"traceEvents\":[",
+			      self->has_times ? "measured" : "laid out from durations");
+	if (step->kind == STEP_OPEN)
+		open_slice(self, array_item(&self->tracks, step->track), step);
+	else if (step->kind == STEP_CLOSE)
+		close_slice(self, &self->tracks.at[step->track], step);
+	else if (step->kind == STEP_END)
+		writer_puts(self->writer, "\n]}\n");
+	else
+		put_instant(self, step);
+}
+
+static void destroy(struct step_sink *sink)
+{
+	struct chrome_printer *self = container_of(sink, struct chrome_printer, sink);
+
+	array_each(track, &self->tracks)
+		free(track->starts.at);
+	free(self->tracks.at);
+	map_deinit(&self->timelines, free);
+	free(self);
+}
+
+struct step_sink *chrome_printer_create(struct writer *writer, bool has_times)
+{
+	struct chrome_printer *self = NEW(struct chrome_printer);
+
+	self->sink = (struct step_sink){ put_step, destroy };
+	self->writer = writer;
+	self->has_times = has_times;
+	return &self->sink;
+}

@@ -1,0 +1,206 @@
+/* Draws a call tree as a flame graph. It is whole without its script, which adds zoom and search.
+ */
+#include "output/flamegraph.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "output/report_columns.h"
+
+/* In pixels. The script reads the first three from the picture. */
+#define MARGIN 10
+#define SPAN 1180
+#define CHARACTER_WIDTH 7.3
+#define ROW_HEIGHT 17
+#define HEADER_HEIGHT 58
+#define FOOTER_HEIGHT 30
+
+/* Narrower boxes are left out, which bounds a row. A 50-fold zoom makes this a pixel. */
+#define NARROWEST 0.02
+
+extern const char flamegraph_script[];
+
+asm(".pushsection .rodata\n"
+    "flamegraph_script: .incbin \"user/output/flamegraph.js\"\n"
+    ".byte 0\n"
+    ".popsection");
+
+struct canvas {
+	struct writer *writer;
+	const struct call_tree *tree;
+	uint32_t rows;
+};
+
+struct box {
+	const char *name;
+	const struct path *path; /* NULL unless the box is a frame */
+	uint64_t start;
+	uint64_t weight;
+	uint32_t row; /* from the bottom */
+};
+
+/* Writes at most `limit` characters, and only as character data. */
+static void put_text(struct writer *writer, const char *text, size_t limit)
+{
+	for (const char *end = text + strlen(text); text < end && limit; limit--) {
+		size_t size = text_printable_length(text, end - text);
+
+		if (strchr("<>&\"'", *text))
+			writer_format(writer, "&#%d;", *text);
+		else
+			writer_put(writer, size ? text : "?", size ?: 1);
+		text += size ?: 1;
+	}
+}
+
+static double pixels(const struct call_tree *tree, uint64_t weight)
+{
+	return call_tree_percent(tree, weight) * SPAN / 100;
+}
+
+/* Calls are warm and inline frames cool. The shade comes from the name, to be the same each time.
+ */
+static void put_colour(struct writer *writer, const struct box *box)
+{
+	const struct label *label = box->path ? box->path->label : NULL;
+	unsigned int hash = label ? text_hash(label->name, strlen(label->name)) : 0;
+	unsigned int shade = hash % 80, tint = hash / 80 % 30;
+
+	if (!label)
+		writer_puts(writer, "#cfcfcf");
+	else if (label->kind == FRAME_CALL)
+		writer_format(writer, "#%02x%02x%02x", 225 + tint, 125 + shade, 65 + tint);
+	else
+		writer_format(writer, "#%02x%02x%02x", 120 + shade / 2, 190 + tint, 215 + tint);
+}
+
+static void put_tooltip(const struct canvas *canvas, const struct box *box)
+{
+	const struct call_tree *tree = canvas->tree;
+	const struct path *path = box->path;
+	struct writer *writer = canvas->writer;
+	char weight[WEIGHT_TEXT_SIZE];
+
+	writer_puts(writer, "<title>");
+	put_text(writer, box->name, SIZE_MAX);
+	writer_format(writer, "\n%s, %.2f%%",
+		      format_weight(weight, box->weight, tree->counts_calls),
+		      call_tree_percent(tree, box->weight));
+	if (path && path->label->kind == FRAME_CALL && !tree->counts_calls) {
+		writer_format(writer, "; self %s", format_weight(weight, path->self, false));
+		writer_format(writer, "; %s", format_weight(weight, path->calls, true));
+	}
+	if (path && path->incomplete)
+		writer_format(writer, "; %" PRIu64 " incomplete", path->incomplete);
+	writer_puts(writer, "</title>");
+}
+
+static void put_box(const struct canvas *canvas, const struct box *box)
+{
+	struct writer *writer = canvas->writer;
+	double x = MARGIN + pixels(canvas->tree, box->start);
+	double width = pixels(canvas->tree, box->weight);
+	uint32_t y = HEADER_HEIGHT + (canvas->rows - 1 - box->row) * ROW_HEIGHT;
+	size_t room = (size_t)(width / CHARACTER_WIDTH);
+
+	writer_format(writer,
+		      "<g data-row=\"%u\" data-start=\"%" PRIu64 "\" data-weight=\"%" PRIu64
+		      "\"%s>",
+		      box->row, box->start, box->weight,
+		      box->path && box->path->incomplete ? " class=\"incomplete\"" : "");
+	put_tooltip(canvas, box);
+	writer_format(writer, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"", x,
+		      y, width, ROW_HEIGHT - 1);
+	put_colour(writer, box);
+	writer_format(writer, "\"/><text x=\"%.2f\" y=\"%u\">", x + 3, y + ROW_HEIGHT - 5);
+	if (strlen(box->name) < room) {
+		put_text(writer, box->name, SIZE_MAX);
+	} else if (room > 3) {
+		put_text(writer, box->name, room - 2);
+		writer_puts(writer, "…");
+	}
+	writer_puts(writer, "</text></g>\n");
+}
+
+static bool is_drawn(const struct call_tree *tree, const struct path *path)
+{
+	return pixels(tree, path->total) >= NARROWEST;
+}
+
+static void put_group(const struct canvas *canvas, const struct group *group, uint64_t start)
+{
+	const struct path *top = &group->path;
+	bool named = canvas->tree->keys.tid;
+	ARRAY(uint64_t) starts = {}; /* by depth: where the next child of the path there begins */
+	char task[TASK_NAME_SIZE];
+
+	if (named && is_drawn(canvas->tree, top))
+		put_box(canvas,
+			&(struct box){ task_name(task, &group->task), NULL, start, top->total, 1 });
+	*array_add(&starts) = start;
+	for (const struct path *path = top; (path = path_next(top, path));) {
+		start = starts.at[path->depth - 1];
+		starts.at[path->depth - 1] += path->total;
+		*array_item(&starts, path->depth) = start;
+		if (is_drawn(canvas->tree, path))
+			put_box(canvas, &(struct box){ path->label->text, path, start, path->total,
+						       path->depth + named });
+	}
+	free(starts.at);
+}
+
+static void put_header(const struct canvas *canvas, const char *title)
+{
+	autofree char *summary = report_format_summary(canvas->tree);
+	uint32_t height = HEADER_HEIGHT + canvas->rows * ROW_HEIGHT + FOOTER_HEIGHT;
+	struct writer *writer = canvas->writer;
+	const int width = SPAN + 2 * MARGIN;
+
+	writer_format(writer,
+		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		      "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %u\" "
+		      "data-margin=\"%d\" data-span=\"%d\" data-character=\"%g\">\n",
+		      width, height, MARGIN, SPAN, CHARACTER_WIDTH);
+	writer_puts(writer, "<style>\n"
+			    "text { font: 12px monospace; fill: #1a1a1a; white-space: pre }\n"
+			    "#title { font-size: 16px; font-weight: bold }\n"
+			    "#boxes g, .button { cursor: pointer }\n"
+			    ".button { fill: #0b57a4 }\n"
+			    ".right { text-anchor: end }\n"
+			    ".incomplete rect { stroke: #1a1a1a; stroke-dasharray: 3 2 }\n"
+			    ".match rect { fill: #e07be8 }\n"
+			    ".below { opacity: 0.5 }\n"
+			    ".hidden { display: none }\n"
+			    "</style>\n"
+			    "<rect width=\"100%\" height=\"100%\" fill=\"#fdfcf8\"/>\n");
+	writer_format(writer, "<text id=\"title\" x=\"%d\" y=\"24\">", MARGIN);
+	put_text(writer, title, SIZE_MAX);
+	writer_format(writer, "</text>\n<text x=\"%d\" y=\"44\">%s</text>\n", MARGIN, summary);
+	writer_format(writer,
+		      "<text id=\"search\" class=\"button right\" x=\"%d\" y=\"24\"/>\n"
+		      "<text id=\"matched\" class=\"right\" x=\"%d\" y=\"44\"/>\n"
+		      "<text id=\"details\" x=\"%d\" y=\"%u\">Width is %s. Blue frames are inline; "
+		      "a dashed one has incomplete calls.</text>\n",
+		      width - MARGIN, width - MARGIN, MARGIN, height - 10,
+		      canvas->tree->counts_calls ? "calls" : "time");
+}
+
+void flamegraph_print(struct writer *writer, const struct call_tree *tree, const char *title)
+{
+	struct canvas canvas = { writer, tree, 1 };
+	uint64_t start = 0;
+
+	array_each(path, &tree->paths) {
+		if (is_drawn(tree, *path))
+			canvas.rows = MAX(canvas.rows, (*path)->depth + tree->keys.tid + 1);
+	}
+	put_header(&canvas, title);
+	writer_puts(writer, "<g id=\"boxes\">\n");
+	put_box(&canvas, &(struct box){ .name = "all", .weight = tree->total });
+	array_each(group, &tree->groups) {
+		put_group(&canvas, *group, start);
+		start += (*group)->path.total;
+	}
+	writer_format(writer, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		      flamegraph_script);
+}

@@ -1,0 +1,18 @@
+/*
+ * Writes JSON members straight into a writer's buffer. The exports that have a record per call use
+ * this, since building an object for each would take most of their time.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/writer.h"
+
+/* The inside of a string. Whatever is not printable UTF-8 becomes '?'. */
+void json_put_text(struct writer *writer, const char *text);
+
+/* `before` is literal JSON, such as ",\"name\":". */
+void json_put_string(struct writer *writer, const char *before, const char *text);
+void json_put_number(struct writer *writer, const char *before, uint64_t number);
+
+#define JSON_KEY(name) ",\"" name "\":"
