@@ -1,0 +1,95 @@
+/* Reads a command's input a second time, for the browser. */
+#include "cmd/reread.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "cmd/pipeline.h"
+
+static bool is_stdin(const struct options *options)
+{
+	return strcmp(options->input, "-") == 0;
+}
+
+static int copy_to_stdin(int from, const char *name)
+{
+	const char *folder = getenv("TMPDIR") ?: "/tmp";
+	autofree char *path = must_format("%s/bpfgraph-XXXXXX", folder);
+	autoclose int copy = mkostemp(path, O_CLOEXEC);
+	char buffer[WRITER_SIZE];
+	uint64_t copied = 0;
+	ssize_t size;
+
+	if (copy < 0 || unlink(path) < 0)
+		return fail_errno(errno, "set TMPDIR or use --stdio: cannot make a file in '%s'",
+				  folder);
+	while ((size = read(from, buffer, sizeof(buffer))) > 0) {
+		errno = ENOSPC; /* the meaning of a short write */
+		if (write(copy, buffer, size) != size)
+			return fail_errno(
+				errno, "set TMPDIR or use --stdio: cannot keep the trace in '%s'",
+				folder);
+		copied += size;
+		progress("received %" PRIu64 " MB", copied >> 20);
+	}
+	progress_end();
+	if (size < 0 || lseek(copy, 0, SEEK_SET) < 0 || dup2(copy, STDIN_FILENO) < 0)
+		return fail_errno(errno, "cannot read '%s'", name);
+	return 0;
+}
+
+static int replay(struct options *options, struct step_sink *sink, const int *stop)
+{
+	struct root_totals roots = {};
+	struct source source;
+	int error = source_init(&source, options);
+	struct reconstructor *reconstructor = pipeline_assemble(options, sink, &roots);
+
+	if (!error)
+		error = source_run(&source, reconstructor_input(reconstructor), stop);
+	reconstructor_destroy(reconstructor);
+	source_deinit(&source, error);
+	return error;
+}
+
+/* The first reading gave the notices, and now they would land on the browser's screen. */
+static int read_again(struct rereader *rereader, struct step_sink *sink, bool values,
+		      const int *stop)
+{
+	struct options options = *container_of(rereader, struct input_rereader, rereader)->options;
+	autoclose int messages = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+	autoclose int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	options.live.debug.lines = true;
+	options.values.args |= values;
+	options.values.retval |= values;
+	if (is_stdin(&options))
+		lseek(STDIN_FILENO, 0, SEEK_SET);
+	dup2(nowhere, STDERR_FILENO);
+
+	int error = replay(&options, sink, stop);
+
+	progress_end();
+	dup2(messages, STDERR_FILENO);
+	return error;
+}
+
+int input_rereader_init(struct input_rereader *self, struct options *options)
+{
+	const char *name = options->input;
+	struct stat status;
+
+	*self = (struct input_rereader){ { read_again }, options };
+	if (is_stdin(options))
+		return copy_to_stdin(STDIN_FILENO, "standard input");
+	/* The source says what is wrong with a name. */
+	if (stat(name, &status) < 0 || !S_ISFIFO(status.st_mode))
+		return 0;
+
+	autoclose int pipe = open(name, O_RDONLY | O_CLOEXEC);
+
+	options->input = "-";
+	return pipe < 0 ? fail_errno(errno, "cannot read '%s'", name) : copy_to_stdin(pipe, name);
+}

@@ -1,0 +1,16 @@
+/* Reads a command's input a second time, for the browser. */
+#pragma once
+
+#include "cmd/options.h"
+#include "tui/browser.h"
+
+struct input_rereader {
+	struct rereader rereader;
+	struct options *options;
+};
+
+/*
+ * Call before the first reading. Input that can be read only once, such as a pipe, is copied to a
+ * temporary file, which becomes standard input. Logs.
+ */
+int input_rereader_init(struct input_rereader *rereader, struct options *options);
