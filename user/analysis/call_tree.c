@@ -68,12 +68,6 @@ static const struct label *label_of(struct call_tree *self, const struct step *s
 	return label;
 }
 
-static void add_path(struct call_tree *self, struct path *path)
-{
-	path->id = self->paths.count;
-	*array_add(&self->paths) = path;
-}
-
 static struct path *group_of(struct call_tree *self, const struct task *task)
 {
 	const struct tree_keys *keys = &self->keys;
@@ -91,27 +85,88 @@ static struct path *group_of(struct call_tree *self, const struct task *task)
 	group = *array_add(&self->groups) = NEW(struct group);
 	group->task = *task;
 	map_put(&self->by_task, key, group);
-	add_path(self, &group->path);
+	group->path.id = ++self->last_id;
 	return &group->path;
+}
+
+static uint64_t child_key(const struct path *parent, const struct label *label)
+{
+	return (uint64_t)parent->id << 32 | label->id;
+}
+
+static struct path *new_path(struct call_tree *self, struct path *parent)
+{
+	struct path *path = NEW(struct path);
+
+	path->parent = parent;
+	path->depth = parent->depth + 1;
+	path->id = ++self->last_id;
+	return path;
+}
+
+static void link_to_parent(struct path *path)
+{
+	path->next_sibling = path->parent->first_child;
+	path->parent->first_child = path;
+}
+
+static struct path *child_of(struct call_tree *self, struct path *parent, const struct label *label)
+{
+	struct path *path = map_get(&self->by_parent, child_key(parent, label));
+
+	if (!path) {
+		path = new_path(self, parent);
+		path->label = label;
+		link_to_parent(path);
+		map_put(&self->by_parent, child_key(parent, label), path);
+	}
+	return path;
 }
 
 static void open_frame(struct call_tree *self, struct tree_stack *stack, const struct step *step)
 {
 	const struct tree_frame *top = stack_top(&stack->frames);
 	struct path *parent = top ? top->path : group_of(self, &step->at.task);
-	const struct label *label = label_of(self, step);
-	uint64_t key = (uint64_t)parent->id << 32 | label->id;
-	struct path *path = map_get(&self->by_parent, key);
+	bool detached = may_be_renamed(step);
+	struct path *path =
+		detached ? new_path(self, parent) : child_of(self, parent, label_of(self, step));
 
-	if (!path) {
-		path = NEW(struct path);
-		path->label = label;
-		path->parent = parent;
-		path->depth = parent->depth + 1;
-		add_path(self, path);
-		map_put(&self->by_parent, key, path);
+	*array_add(&stack->frames) =
+		(struct tree_frame){ .path = path, .number = self->frames++, .detached = detached };
+}
+
+static void add_calls(struct path *path, uint64_t calls, uint64_t longest, struct bookmark slowest)
+{
+	if (calls && (!path->calls || longest > path->longest)) {
+		path->longest = longest;
+		path->slowest = slowest;
 	}
-	*array_add(&stack->frames) = (struct tree_frame){ .path = path, .number = self->frames++ };
+	path->calls += calls;
+}
+
+/* Adds all that is beneath `from` to `to`, and frees `from`. */
+static void graft(struct call_tree *self, struct path *from, struct path *to)
+{
+	struct move {
+		struct path *from, *to;
+	};
+	ARRAY(struct move) moves = {};
+
+	*array_add(&moves) = (struct move){ from, to };
+	while (moves.count) {
+		struct move move = moves.at[--moves.count];
+
+		move.to->self += move.from->self;
+		move.to->incomplete += move.from->incomplete;
+		add_calls(move.to, move.from->calls, move.from->longest, move.from->slowest);
+		for (struct path *path = move.from->first_child; path; path = path->next_sibling) {
+			map_remove(&self->by_parent, child_key(move.from, path->label));
+			*array_add(&moves) =
+				(struct move){ path, child_of(self, move.to, path->label) };
+		}
+		free(move.from);
+	}
+	free(moves.at);
 }
 
 static void close_frame(struct call_tree *self, struct tree_stack *stack, const struct step *step)
@@ -121,16 +176,28 @@ static void close_frame(struct call_tree *self, struct tree_stack *stack, const 
 	struct cost cost = cost_settle(step, &frame->beneath, parent ? &parent->beneath : NULL);
 	struct path *path = frame->path;
 
+	if (frame->detached) {
+		path = child_of(self, path->parent, label_of(self, step));
+		graft(self, frame->path, path);
+	}
 	coverage_add_close(&self->coverage, step);
-	if (cost.outcome == OUTCOME_INCOMPLETE) {
-		path->incomplete++;
-		return;
-	}
-	if (!path->calls++ || cost.duration > path->longest) {
-		path->longest = cost.duration;
-		path->slowest = (struct bookmark){ frame->number, stack->frames.at[0].number };
-	}
 	path->self += cost.self;
+	path->incomplete += cost.outcome == OUTCOME_INCOMPLETE;
+	add_calls(path, cost.outcome != OUTCOME_INCOMPLETE, cost.duration,
+		  (struct bookmark){ frame->number, stack->frames.at[0].number });
+}
+
+static void list_paths(struct call_tree *self)
+{
+	self->paths.count = 0;
+	array_each(group, &self->groups) {
+		struct path *top = &(*group)->path;
+
+		for (struct path *path = top; path; path = (struct path *)path_next(top, path)) {
+			path->id = self->paths.count;
+			*array_add(&self->paths) = path;
+		}
+	}
 }
 
 static int compare_labels(const void *left, const void *right)
@@ -140,25 +207,25 @@ static int compare_labels(const void *left, const void *right)
 	return strcmp(a->label->text, b->label->text) ?: descending(b->id, a->id);
 }
 
-static void link_children(struct call_tree *self)
+static void sort_children(struct call_tree *self)
 {
 	autofree struct path **sorted = must_alloc(self->paths.count, sizeof(*sorted));
 	size_t count = 0;
 
 	array_each(path, &self->paths) {
+		(*path)->first_child = NULL;
 		if ((*path)->parent)
 			sorted[count++] = *path;
 	}
 	qsort(sorted, count, sizeof(*sorted), compare_labels);
-	while (count--) {
-		sorted[count]->next_sibling = sorted[count]->parent->first_child;
-		sorted[count]->parent->first_child = sorted[count];
-	}
+	while (count--)
+		link_to_parent(sorted[count]);
 }
 
 static void finish(struct call_tree *self)
 {
 	map_deinit(&self->by_parent, NULL);
+	list_paths(self);
 	self->counts_calls = coverage_lacks_durations(&self->coverage);
 	for (size_t i = self->paths.count; i--;) {
 		struct path *path = self->paths.at[i];
@@ -168,7 +235,7 @@ static void finish(struct call_tree *self)
 		path->total += path->self;
 		*(path->parent ? &path->parent->total : &self->total) += path->total;
 	}
-	link_children(self);
+	sort_children(self);
 }
 
 void call_tree_put(struct call_tree *self, const struct step *step)
@@ -192,11 +259,17 @@ void call_tree_deinit(struct call_tree *self)
 		free((void *)(*label)->defined.file);
 		free(*label);
 	}
+	array_each(stack, &self->tracks) {
+		array_each(frame, &stack->frames) {
+			if (frame->detached)
+				link_to_parent(frame->path);
+		}
+		free(stack->frames.at);
+	}
+	list_paths(self);
 	/* A group begins with its path, so this frees the groups too. */
 	array_each(path, &self->paths)
 		free(*path);
-	array_each(stack, &self->tracks)
-		free(stack->frames.at);
 	free(self->labels.at);
 	free(self->paths.at);
 	free(self->groups.at);

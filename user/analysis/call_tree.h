@@ -41,7 +41,7 @@ struct path {
 	struct bookmark slowest; /* the call that took `longest`, if there are any `calls` */
 	struct path *first_child; /* in the order of their labels' text */
 	struct path *next_sibling;
-	uint32_t id; /* dense, from 0; a parent's is lower */
+	uint32_t id; /* its index in the tree's `paths` */
 	uint32_t depth; /* 0 in a group */
 };
 
@@ -55,23 +55,25 @@ struct tree_frame {
 	struct path *path;
 	struct beneath beneath;
 	uint64_t number;
+	bool detached; /* `path` is its own until the frame closes, and has a name for sure */
 };
 
 struct tree_stack {
 	ARRAY(struct tree_frame) frames;
 };
 
-/* All zeroes, but for the keys, is an empty one. Totals and children are set at STEP_END. */
+/* All zeroes, but for the keys, is an empty one. It is fit to read after STEP_END. */
 struct call_tree {
 	struct tree_keys keys;
 	ARRAY(struct group *) groups;
-	ARRAY(struct path *) paths;
+	ARRAY(struct path *) paths; /* parents first */
 	ARRAY(struct label *) labels;
 	struct coverage coverage;
 	uint64_t total;
 	bool counts_calls; /* the trace has no durations, so `self` and `total` are in calls */
 
 	uint64_t frames;
+	uint32_t last_id;
 	ARRAY(struct tree_stack) tracks;
 	ARRAY(struct label *) by_function;
 	struct map by_site, by_line, by_task, by_parent;

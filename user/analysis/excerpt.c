@@ -98,6 +98,10 @@ static void close_frame(struct excerpt *self, struct excerpt_stack *stack, const
 			parent->omitted++;
 		return;
 	}
+	if (may_be_renamed(&frame->opener)) {
+		free(call->name);
+		call->name = must_strdup(step->function->label);
+	}
 	call->cost = cost;
 	call->gap = step->gap;
 	call->failed = step->error;

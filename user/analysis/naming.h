@@ -12,6 +12,12 @@ static inline size_t frame_key(const struct step *step)
 	return (size_t)step->function->id * FRAME_KINDS + step->frame;
 }
 
+/* Text that starts in mid-stack names such a call only as it closes. */
+static inline bool may_be_renamed(const struct step *opener)
+{
+	return opener->gap == GAP_NO_ENTRY;
+}
+
 /* "call", "inline" or "untraced". */
 const char *frame_kind_name(enum frame_kind kind);
 

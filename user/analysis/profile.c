@@ -5,7 +5,7 @@
 
 #include "analysis/naming.h"
 
-static void open_frame(struct profile *self, struct profile_stack *stack, const struct step *step)
+static struct profile_row *row_of(struct profile *self, const struct step *step)
 {
 	size_t key = frame_key(step);
 	struct profile_row **row = array_item(&self->by_key, key);
@@ -15,20 +15,63 @@ static void open_frame(struct profile *self, struct profile_stack *stack, const 
 		(*row)->function = step->function;
 		(*row)->kind = step->frame;
 	}
-	(*row)->open++;
-	*array_add(&stack->frames) = (struct profile_frame){ .row = *row };
+	return *row;
 }
 
-/* Tells the nearest open frame of the same function, if any, that `time` in it has been counted. */
-static void credit_outer_call(struct profile_stack *stack, const struct profile_row *row,
-			      uint64_t time)
+static void open_frame(struct profile *self, struct profile_stack *stack, const struct step *step)
+{
+	struct profile_frame *frame = array_add(&stack->frames);
+
+	if (may_be_renamed(step)) {
+		*frame = (struct profile_frame){ .counted_by_row = NEW(struct map) };
+		stack->in_doubt++;
+	} else {
+		*frame = (struct profile_frame){ .row = row_of(self, step) };
+		frame->row->open++;
+	}
+}
+
+/* Tells the nearest open frame that is, or may be, of `row` that `time` in it has been counted. */
+static void credit_outer_call(struct profile_stack *stack, uintptr_t row, uint64_t time)
 {
 	for (size_t i = stack->frames.count; i--;) {
-		if (stack->frames.at[i].row == row) {
-			stack->frames.at[i].counted += time;
+		struct profile_frame *frame = &stack->frames.at[i];
+
+		if ((uintptr_t)frame->row == row) {
+			frame->counted += time;
+			return;
+		}
+		if (frame->counted_by_row) {
+			uint64_t *counted = map_get(frame->counted_by_row, row) ?: NEW(uint64_t);
+
+			*counted += time;
+			map_put(frame->counted_by_row, row, counted);
 			return;
 		}
 	}
+}
+
+static void forget_doubt(struct profile_frame *frame)
+{
+	if (frame->counted_by_row)
+		map_deinit(frame->counted_by_row, free);
+	free(frame->counted_by_row);
+}
+
+/* `frame` has just left the stack. */
+static void settle_doubt(struct profile_stack *stack, struct profile_frame *frame,
+			 struct profile_row *row)
+{
+	map_each(entry, frame->counted_by_row) {
+		if (entry->key == (uintptr_t)row)
+			frame->counted = *(uint64_t *)entry->value;
+		else
+			credit_outer_call(stack, entry->key, *(uint64_t *)entry->value);
+	}
+	forget_doubt(frame);
+	stack->in_doubt--;
+	frame->row = row;
+	row->open++;
 }
 
 static void close_frame(struct profile *self, struct profile_stack *stack, const struct step *step)
@@ -36,6 +79,10 @@ static void close_frame(struct profile *self, struct profile_stack *stack, const
 	struct profile_frame *frame = &stack->frames.at[--stack->frames.count];
 	struct profile_frame *parent = stack_top(&stack->frames);
 	struct cost cost = cost_settle(step, &frame->beneath, parent ? &parent->beneath : NULL);
+
+	if (!frame->row)
+		settle_doubt(stack, frame, row_of(self, step));
+
 	struct profile_row *row = frame->row;
 
 	coverage_add_close(&self->coverage, step);
@@ -49,8 +96,8 @@ static void close_frame(struct profile *self, struct profile_stack *stack, const
 		frame->counted = cost.total;
 		quantiles_add(&row->durations, cost.duration);
 	}
-	if (--row->open)
-		credit_outer_call(stack, row, frame->counted);
+	if (--row->open || stack->in_doubt)
+		credit_outer_call(stack, (uintptr_t)row, frame->counted);
 }
 
 void profile_put(struct profile *self, const struct step *step)
@@ -100,8 +147,11 @@ void profile_deinit(struct profile *self)
 		quantiles_deinit(&(*row)->durations);
 		free(*row);
 	}
-	array_each(stack, &self->tracks)
+	array_each(stack, &self->tracks) {
+		array_each(frame, &stack->frames)
+			forget_doubt(frame);
 		free(stack->frames.at);
+	}
 	free(self->rows.at);
 	free(self->by_key.at);
 	free(self->tracks.at);

@@ -8,7 +8,7 @@
 struct profile_row {
 	const struct function *function;
 	enum frame_kind kind;
-	uint32_t open; /* its frames on all stacks just now */
+	uint32_t open; /* its frames on all stacks just now, but for those in doubt */
 	uint64_t count;
 	uint64_t incomplete;
 	uint64_t errors;
@@ -23,10 +23,12 @@ struct profile_frame {
 	struct profile_row *row;
 	struct beneath beneath;
 	uint64_t counted; /* the part of it that inner calls have already put in the row's total */
+	struct map *counted_by_row; /* the same for every row, while its own is in doubt */
 };
 
 struct profile_stack {
 	ARRAY(struct profile_frame) frames;
+	size_t in_doubt; /* how many of them have `counted_by_row` */
 };
 
 /* All zeroes is an empty one. */

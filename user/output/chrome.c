@@ -14,7 +14,6 @@
 
 /* What a call gets on the timeline if the trace has neither times nor durations. */
 #define NOMINAL_DURATION NS_PER_US
-#define TIMESTAMP_SIZE 24
 
 /* A row in the viewer. */
 struct timeline {
@@ -24,9 +23,15 @@ struct timeline {
 	bool busy;
 };
 
+struct slice {
+	uint64_t start; /* if it is deferred, the earliest that it may start */
+	uint64_t first_child; /* the start of that; UINT64_MAX without one */
+	bool deferred; /* its name and start are not known yet, so it becomes one "X" event */
+};
+
 struct track {
 	struct timeline *timeline;
-	ARRAY(uint64_t) starts;
+	ARRAY(struct slice) slices;
 };
 
 struct chrome_printer {
@@ -40,6 +45,15 @@ struct chrome_printer {
 	ARRAY(struct track) tracks;
 };
 
+static void put_microseconds(struct writer *writer, const char *key, uint64_t time)
+{
+	json_put_number(writer, key, time / NS_PER_US);
+
+	char *out = put_literal(writer_reserve(writer, sizeof(".000")), ".");
+
+	writer->at = put_decimal(out, time % NS_PER_US, 3, '0');
+}
+
 static void begin_event(struct chrome_printer *self, const char *phase,
 			const struct timeline *timeline)
 {
@@ -48,11 +62,7 @@ static void begin_event(struct chrome_printer *self, const char *phase,
 	json_put_string(writer, self->started ? ",\n{\"ph\":" : "\n{\"ph\":", phase);
 	json_put_number(writer, JSON_KEY("pid"), timeline->pid);
 	json_put_number(writer, JSON_KEY("tid"), timeline->tid);
-	json_put_number(writer, JSON_KEY("ts"), timeline->now / NS_PER_US);
-
-	char *out = put_literal(writer_reserve(writer, TIMESTAMP_SIZE), ".");
-
-	writer->at = put_decimal(out, timeline->now % NS_PER_US, 3, '0');
+	put_microseconds(writer, JSON_KEY("ts"), timeline->now);
 	self->started = true;
 	self->latest = MAX(self->latest, timeline->now);
 }
@@ -100,7 +110,6 @@ static struct timeline *claim_timeline(struct chrome_printer *self, const struct
 		timeline = NEW(struct timeline);
 		timeline->pid = task->pid == UNKNOWN_TID ? TID_LIMIT : task->pid;
 		timeline->tid = invented ? TID_LIMIT + self->invented_ids++ : task->tid;
-		timeline->now = at->time;
 		map_put(&self->timelines, key, timeline);
 		name_timeline(self, timeline, at);
 	} else if (strcmp(timeline->task.comm, task->comm) != 0 && task->tid) {
@@ -137,13 +146,24 @@ static void put_argument(struct writer *writer, bool *first, const char *key, co
 
 static void open_slice(struct chrome_printer *self, struct track *track, const struct step *step)
 {
+	struct slice *parent = stack_top(&track->slices);
 	bool first = true;
 
-	if (!track->starts.count)
+	if (!parent)
 		track->timeline = claim_timeline(self, &step->at);
-	track->timeline->now = MAX(track->timeline->now, step->at.time);
-	*array_add(&track->starts) = track->timeline->now;
-	begin_slice_event(self, "B", track->timeline, step);
+
+	struct timeline *timeline = track->timeline;
+
+	if (may_be_renamed(step)) {
+		*array_add(&track->slices) = (struct slice){ ++timeline->now, UINT64_MAX, true };
+		timeline->now++;
+		return;
+	}
+	timeline->now = MAX(timeline->now, step->at.time);
+	if (parent)
+		parent->first_child = MIN(parent->first_child, timeline->now);
+	*array_add(&track->slices) = (struct slice){ timeline->now, UINT64_MAX };
+	begin_slice_event(self, "B", timeline, step);
 	put_argument(self->writer, &first, JSON_KEY("args"), step->text);
 	writer_puts(self->writer, "}}");
 }
@@ -158,22 +178,41 @@ static uint64_t end_of(const struct chrome_printer *self, const struct step *clo
 	return start + (close->timed ? close->duration : NOMINAL_DURATION);
 }
 
+/* Viewers nest "X" events by time alone, so a deferred slice starts before its first child. */
+static uint64_t deferred_start(const struct chrome_printer *self, const struct slice *slice,
+			       const struct step *close)
+{
+	uint64_t start = close->at.time - MIN(close->at.time, close->timed ? close->duration : 0);
+
+	return self->has_times ? MAX(slice->start, MIN(start, slice->first_child - 1)) :
+				 slice->start;
+}
+
 static void close_slice(struct chrome_printer *self, struct track *track, const struct step *step)
 {
+	const struct slice *slice = &track->slices.at[--track->slices.count];
+	struct slice *parent = stack_top(&track->slices);
 	struct timeline *timeline = track->timeline;
-	uint64_t start = track->starts.at[--track->starts.count];
-	uint64_t end = end_of(self, step, start);
+	uint64_t start = slice->deferred ? deferred_start(self, slice, step) : slice->start;
+	/* Viewers cannot tell how slices of no length nest. */
+	uint64_t end = MAX(MAX(timeline->now, start + 1), end_of(self, step, start));
+	struct writer *writer = self->writer;
 	bool first = true;
 
-	/* Viewers cannot tell how slices of no length nest. */
-	timeline->now = MAX(MAX(timeline->now, end), start + 1);
-	timeline->busy = track->starts.count;
-	begin_slice_event(self, "E", timeline, step);
-	put_argument(self->writer, &first, JSON_KEY("retval"), step->text);
-	put_argument(self->writer, &first, JSON_KEY("incomplete"), gap_name(step->gap));
-	if (step->timed && step->duration != timeline->now - start)
-		json_put_number(self->writer, &JSON_KEY("duration_ns")[first], step->duration);
-	writer_puts(self->writer, "}}");
+	if (parent)
+		parent->first_child = MIN(parent->first_child, start);
+	timeline->now = slice->deferred ? start : end;
+	begin_slice_event(self, slice->deferred ? "X" : "E", timeline, step);
+	timeline->now = end;
+	timeline->busy = parent;
+	put_argument(writer, &first, JSON_KEY("retval"), step->text);
+	put_argument(writer, &first, JSON_KEY("incomplete"), gap_name(step->gap));
+	if (step->timed && step->duration != end - start)
+		json_put_number(writer, &JSON_KEY("duration_ns")[first], step->duration);
+	writer_puts(writer, "}");
+	if (slice->deferred)
+		put_microseconds(writer, JSON_KEY("dur"), end - start);
+	writer_puts(writer, "}");
 }
 
 /* A note marks its task's timeline, and a loss all of them. */
@@ -186,7 +225,7 @@ static void put_instant(struct chrome_printer *self, const struct step *step)
 						 step->lost_events) :
 				     must_strdup(step->text);
 
-	if (track && track->starts.count) {
+	if (track && track->slices.count) {
 		place = *track->timeline;
 	} else if (track) {
 		struct timeline *timeline = claim_timeline(self, &step->at);
@@ -228,7 +267,7 @@ static void destroy(struct step_sink *sink)
 	struct chrome_printer *self = container_of(sink, struct chrome_printer, sink);
 
 	array_each(track, &self->tracks)
-		free(track->starts.at);
+		free(track->slices.at);
 	free(self->tracks.at);
 	map_deinit(&self->timelines, free);
 	free(self);
