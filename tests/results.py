@@ -46,8 +46,9 @@ def chrome_self_times(text):
             continue
         path, frame = tuple(each["name"] for each in stack), stack.pop()
         assert frame["name"] == event["name"]
-        total = event["args"].get("duration_ns", now - frame["start"])
-        if event["cat"] in ("inline", "untraced") or "incomplete" in event["args"]:
+        arguments = event.get("args", {})
+        total = arguments.get("duration_ns", now - frame["start"])
+        if event["cat"] in ("inline", "untraced") or "incomplete" in arguments:
             total = frame["beneath"]
         times[path] += total - frame["beneath"]
         if stack:
@@ -184,6 +185,12 @@ def report_chains(lines, mode, total=None):
     chains = Counter({tuple(chain): int(weight) for weight, chain in pairs})
     assert len(chains) == len(pairs)
     return chains
+
+
+def histogram(text):
+    """The counts of the buckets that are not empty."""
+    rows = re.findall(r"(?m)^  (.*?) \| +(\d+) \|", text)
+    return {" ".join(bounds.split()): int(count) for bounds, count in rows if count != "0"}
 
 
 def assert_is_text(data):

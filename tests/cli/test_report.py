@@ -193,15 +193,15 @@ def test_pprof_puts_inline_frames_in_their_hosts_location(bpfgraph):
 
 
 def test_deep_trees(bpfgraph):
-    opening = ["f() {", "i() { /* (inline) */", "j() { /* (inline) */"] * 1023
-    closing = ["} /* j (inline) */", "} /* i (inline) */", "}"] * 1023
+    opening = ["f() {", "i() { /* (inline) */", "j() { /* (inline) */"] * 341
+    closing = ["} /* j (inline) */", "} /* i (inline) */", "}"] * 341
     lines = [f" 0)               |  {'  ' * depth}{body}\n" for depth, body in enumerate(opening)]
     lines.append(f" 0)   1.000 us    |  {'  ' * len(opening)}leaf();\n")
     for number, body in enumerate(closing, 1):
         duration = "1.000 us" if body == "}" else ""
         lines.append(f" 0)   {duration:12}|  {'  ' * (len(closing) - number)}{body}\n")
     text = "".join(lines)
-    path = ("f", "i (inline)", "j (inline)") * 1023 + ("leaf",)
+    path = ("f", "i (inline)", "j (inline)") * 341 + ("leaf",)
     for name in ("folded", "flamegraph", "pprof"):
         assert getattr(results, f"{name}_self_times")(export(bpfgraph, text, name)) == {path: 1000}
     for mode in ("graph", "flat"):

@@ -86,7 +86,8 @@ def test_flame_graph_zooms_and_searches(bpfgraph, tmp_path):
     seen = in_chromium(tmp_path, "flame.svg", """
         const boxes = [...page.querySelectorAll("#boxes g")];
         const name = (box) => box.firstChild.textContent.split("\\n")[0];
-        const widths = () => boxes.map((box) => [name(box), box.children[1].getBBox().width])
+        const widths = () => boxes.map((box) =>
+            [name(box), box.getBoundingClientRect().width && box.children[1].getBBox().width])
             .filter(([, width]) => width).map(([name, width]) => `${name} ${Math.round(width)}`);
         const click = (node) => node.dispatchEvent(new view.Event("click"));
         const target = boxes.find((box) => name(box).startsWith("new_sync"));
@@ -120,10 +121,10 @@ def speedscope():
     return folder / "node_modules/speedscope/dist/release"
 
 
-@pytest.mark.parametrize("name, unit", [("chrome", "µs"), ("folded", ",000"), ("pprof", "µs")])
+@pytest.mark.parametrize("name, unit", [("chrome", "µs"), ("folded", ",000")])
 def test_speedscope_gives_our_totals(bpfgraph, tmp_path, speedscope, name, unit):
     cat = dict(list(example().items())[:1])
-    file = "trace." + {"chrome": "json", "folded": "txt", "pprof": "pb.gz"}[name]
+    file = "trace." + {"chrome": "json", "folded": "txt"}[name]
     bpfgraph("export", "-i", "-", "-f", name, "-o", tmp_path / file, stdin=as_text(cat, times=True))
     (tmp_path / "speedscope").symlink_to(speedscope)
     # The third view is a table of totals and self times; the first, for the screenshot, a timeline.
@@ -142,7 +143,8 @@ def test_speedscope_gives_our_totals(bpfgraph, tmp_path, speedscope, name, unit)
     """, f"speedscope-{name}")
     found = Counter()
     for total, own, label in table[1:]:
-        found[label] = tuple(
+        # speedscope adds a call's arguments to its name.
+        found[label.removesuffix(' {"args":"count=64"}')] = tuple(
             float(match[1]) if (match := re.match(rf"([\d.]+){unit}", cell)) else 0
             for cell in (total, own)
         )

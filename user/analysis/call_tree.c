@@ -245,7 +245,7 @@ void call_tree_put(struct call_tree *self, const struct step *step)
 	else if (step->kind == STEP_CLOSE)
 		close_frame(self, &self->tracks.at[step->track], step);
 	else if (step->kind == STEP_LOSS)
-		self->coverage.lost_events += step->lost_events;
+		coverage_add_loss(&self->coverage, step);
 	else if (step->kind == STEP_END)
 		finish(self);
 }

@@ -7,14 +7,11 @@ void coverage_add_totals(struct coverage *coverage, const struct totals *totals)
 {
 	const uint64_t *lost = totals->lost;
 
-	coverage->lost_calls = lost[LOSS_RING_FULL] + lost[LOSS_NO_SLOT] + lost[LOSS_TOO_DEEP];
+	coverage->lost_calls = lost[LOSS_NO_SLOT] + lost[LOSS_TOO_DEEP] + lost[LOSS_DAMAGED];
+	/* Lost events are the same loss, where it happened. */
+	if (!coverage->lost_events && !coverage->unknown_gaps)
+		coverage->lost_calls += lost[LOSS_RING_FULL];
 	coverage->guard_misses = lost[LOSS_GUARD];
-}
-
-bool coverage_has_gaps(const struct coverage *coverage)
-{
-	return coverage->incomplete || coverage->lost_events || coverage->lost_calls ||
-	       coverage->guard_misses;
 }
 
 char *coverage_describe(const struct coverage *coverage)
@@ -26,6 +23,7 @@ char *coverage_describe(const struct coverage *coverage)
 		{ coverage->incomplete, "", "incomplete call", "" },
 		{ coverage->lost_calls, "", "lost call", "" },
 		{ coverage->lost_events, "", "lost event", "" },
+		{ coverage->unknown_gaps, "", "gap", " of unknown size" },
 		{ coverage->guard_misses, "at most ", "call", " lost to the recursion guard" },
 	};
 	char *text =
@@ -44,4 +42,20 @@ char *coverage_describe(const struct coverage *coverage)
 		separator = ", ";
 	}
 	return text;
+}
+
+void coverage_print_gaps(struct writer *writer, const struct coverage *coverage)
+{
+	autofree char *text = coverage_describe(coverage);
+
+	if (coverage->incomplete || coverage->lost_events || coverage->unknown_gaps ||
+	    coverage->lost_calls || coverage->guard_misses)
+		writer_format(writer, "# %s\n", text);
+}
+
+char *loss_describe(const struct step *loss)
+{
+	if (loss->lost_events == UNKNOWN_COUNT)
+		return must_format("CPU %u lost events", loss->at.cpu);
+	return must_format("CPU %u lost %" PRIu64 " events", loss->at.cpu, loss->lost_events);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/cost.h"
+#include "base/writer.h"
 #include "stack/reconstructor.h"
 
 /* All zeroes at first. Inline frames count in none of these. */
@@ -10,6 +11,7 @@ struct coverage {
 	uint64_t untimed; /* those of them that have no duration */
 	uint64_t incomplete;
 	uint64_t lost_events;
+	uint64_t unknown_gaps; /* losses that do not say how large they are */
 	uint64_t lost_calls;
 	uint64_t guard_misses; /* an upper bound */
 };
@@ -25,6 +27,14 @@ static inline void coverage_add_close(struct coverage *coverage, const struct st
 	coverage->untimed += !close->timed && !close->gap;
 }
 
+static inline void coverage_add_loss(struct coverage *coverage, const struct step *loss)
+{
+	if (loss->lost_events == UNKNOWN_COUNT)
+		coverage->unknown_gaps++;
+	else
+		coverage->lost_events += loss->lost_events;
+}
+
 /* Adds the calls that left no step behind. */
 void coverage_add_totals(struct coverage *coverage, const struct totals *totals);
 
@@ -33,7 +43,11 @@ static inline bool coverage_lacks_durations(const struct coverage *coverage)
 	return coverage->calls && coverage->untimed == coverage->calls;
 }
 
-bool coverage_has_gaps(const struct coverage *coverage);
-
 /* "12 calls; left out: 1 incomplete call, 40 lost events". The caller frees it. */
 char *coverage_describe(const struct coverage *coverage);
+
+/* Prints that as a comment, if anything is left out. */
+void coverage_print_gaps(struct writer *writer, const struct coverage *coverage);
+
+/* "CPU 1 lost 12 events". The caller frees it. */
+char *loss_describe(const struct step *loss);

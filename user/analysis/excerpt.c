@@ -1,8 +1,6 @@
 /* Keeps a stretch of a trace's calls. */
 #include "analysis/excerpt.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "output/columns.h"
 
@@ -126,8 +124,7 @@ void excerpt_put(struct excerpt *self, const struct step *step)
 	} else if (step->kind == STEP_NOTE) {
 		add_note(self, array_item(&self->tracks, step->track), step, step->text);
 	} else if (step->kind == STEP_LOSS) {
-		autofree char *text = must_format("CPU %u lost %" PRIu64 " events", step->at.cpu,
-						  step->lost_events);
+		autofree char *text = loss_describe(step);
 
 		add_note(self, &(struct excerpt_stack){}, step, text);
 	}

@@ -107,7 +107,7 @@ void profile_put(struct profile *self, const struct step *step)
 	else if (step->kind == STEP_CLOSE)
 		close_frame(self, &self->tracks.at[step->track], step);
 	else if (step->kind == STEP_LOSS)
-		self->coverage.lost_events += step->lost_events;
+		coverage_add_loss(&self->coverage, step);
 }
 
 static uint64_t sort_value(const struct profile_row *row, enum profile_order order)

@@ -1,6 +1,4 @@
 /* bpfgraph export. */
-#include <unistd.h>
-
 #include "cmd/commands.h"
 #include "cmd/option_table.h"
 #include "cmd/tree_sink.h"
@@ -49,7 +47,7 @@ static struct step_sink *create_sink(struct pipeline *pipeline)
 	struct export *export = pipeline->options->own;
 	bool has_times = pipeline->info->has_times;
 
-	if (export->format == FORMAT_PPROF && isatty(pipeline->writer->fd)) {
+	if (export->format == FORMAT_PPROF && pipeline->writer->terminal) {
 		pipeline->error = fail(EINVAL, "pprof's format is binary; write it with -o FILE");
 		return NULL;
 	}

@@ -1,7 +1,7 @@
 /* bpfgraph profile. */
 #include "cmd/commands.h"
 #include "cmd/option_table.h"
-#include "cmd/pipeline.h"
+#include "cmd/skip_values.h"
 #include "output/profile_table.h"
 
 struct profile_options {
@@ -28,7 +28,6 @@ static void put_step(struct step_sink *sink, const struct step *step)
 	struct coverage *coverage = &self->profile.coverage;
 	bool counts_only = coverage_lacks_durations(coverage);
 
-	progress_end();
 	if (counts_only)
 		notice("the trace has no durations, so there are only counts");
 	coverage_add_totals(coverage, pipeline->totals);
@@ -51,6 +50,7 @@ static struct step_sink *create_sink(struct pipeline *pipeline)
 
 	self->sink = (struct step_sink){ put_step, destroy };
 	self->pipeline = pipeline;
+	pipeline_skip_values(pipeline);
 	return &self->sink;
 }
 

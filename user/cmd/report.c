@@ -4,6 +4,7 @@
 #include "cmd/commands.h"
 #include "cmd/option_table.h"
 #include "cmd/reread.h"
+#include "cmd/skip_values.h"
 #include "cmd/tree_sink.h"
 #include "output/report_text.h"
 
@@ -29,10 +30,8 @@ static void put_task_step(struct step_sink *sink, const struct step *step)
 	struct task_sink *self = container_of(sink, struct task_sink, sink);
 
 	task_tree_put(&self->tree, step);
-	if (step->kind == STEP_END) {
-		progress_end();
+	if (step->kind == STEP_END)
 		report_print_tasks(self->writer, &self->tree);
-	}
 }
 
 static void destroy_task_sink(struct step_sink *sink)
@@ -49,6 +48,7 @@ static struct step_sink *create_task_sink(struct pipeline *pipeline)
 
 	self->sink = (struct step_sink){ put_task_step, destroy_task_sink };
 	self->writer = pipeline->writer;
+	pipeline_skip_values(pipeline);
 	return &self->sink;
 }
 

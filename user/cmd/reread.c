@@ -58,7 +58,7 @@ static int replay(struct options *options, struct step_sink *sink, const int *st
 static int read_again(struct rereader *rereader, struct step_sink *sink, bool values,
 		      const int *stop)
 {
-	struct options options = *container_of(rereader, struct input_rereader, rereader)->options;
+	struct options options = container_of(rereader, struct input_rereader, rereader)->options;
 	autoclose int messages = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 	autoclose int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
 
@@ -81,7 +81,7 @@ int input_rereader_init(struct input_rereader *self, struct options *options)
 	const char *name = options->input;
 	struct stat status;
 
-	*self = (struct input_rereader){ { read_again }, options };
+	*self = (struct input_rereader){ { read_again }, *options };
 	if (is_stdin(options))
 		return copy_to_stdin(STDIN_FILENO, "standard input");
 	/* The source says what is wrong with a name. */
@@ -90,6 +90,6 @@ int input_rereader_init(struct input_rereader *self, struct options *options)
 
 	autoclose int pipe = open(name, O_RDONLY | O_CLOEXEC);
 
-	options->input = "-";
+	options->input = self->options.input = "-";
 	return pipe < 0 ? fail_errno(errno, "cannot read '%s'", name) : copy_to_stdin(pipe, name);
 }

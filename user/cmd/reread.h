@@ -6,7 +6,7 @@
 
 struct input_rereader {
 	struct rereader rereader;
-	struct options *options;
+	struct options options; /* as they were before a reading added those of the file */
 };
 
 /*

@@ -1,6 +1,8 @@
 /* Makes a call tree of a command's input. */
 #include "cmd/tree_sink.h"
 
+#include "cmd/skip_values.h"
+
 struct tree_sink {
 	struct step_sink sink;
 	struct pipeline *pipeline;
@@ -28,7 +30,6 @@ static void put_step(struct step_sink *sink, const struct step *step)
 	call_tree_put(self->tree, step);
 	if (step->kind != STEP_END)
 		return;
-	progress_end();
 	coverage_add_totals(&self->tree->coverage, self->pipeline->totals);
 	if (self->done)
 		self->done(self->pipeline);
@@ -45,5 +46,6 @@ struct step_sink *tree_sink_create(struct pipeline *pipeline, struct call_tree *
 	struct tree_sink *self = NEW(struct tree_sink);
 
 	*self = (struct tree_sink){ { put_step, destroy }, pipeline, tree, done };
+	pipeline_skip_values(pipeline);
 	return &self->sink;
 }

@@ -4,9 +4,7 @@
  */
 #include "output/chrome.h"
 
-#include <inttypes.h>
-
-#include "analysis/cost.h"
+#include "analysis/coverage.h"
 #include "analysis/naming.h"
 #include "base/clock.h"
 #include "output/columns.h"
@@ -39,6 +37,7 @@ struct chrome_printer {
 	struct writer *writer;
 	bool has_times;
 	bool started;
+	bool in_arguments;
 	uint32_t invented_ids;
 	uint64_t latest;
 	struct map timelines;
@@ -67,13 +66,36 @@ static void begin_event(struct chrome_printer *self, const char *phase,
 	self->latest = MAX(self->latest, timeline->now);
 }
 
+/* Returns `key`, a JSON_KEY(), as it must be written next in the event's "args". */
+static const char *argument_key(struct chrome_printer *self, const char *key)
+{
+	if (self->in_arguments)
+		return key;
+	/* They begin only now, because speedscope adds even empty ones to a slice's name. */
+	writer_puts(self->writer, JSON_KEY("args") "{");
+	self->in_arguments = true;
+	return key + 1;
+}
+
+static void put_argument(struct chrome_printer *self, const char *key, const char *text)
+{
+	if (text && *text)
+		json_put_string(self->writer, argument_key(self, key), text);
+}
+
+static void end_event(struct chrome_printer *self)
+{
+	writer_puts(self->writer, self->in_arguments ? "}}" : "}");
+	self->in_arguments = false;
+}
+
 static void put_name(struct chrome_printer *self, const struct timeline *timeline, const char *what,
 		     const char *name)
 {
 	begin_event(self, "M", timeline);
 	json_put_string(self->writer, JSON_KEY("name"), what);
-	json_put_string(self->writer, JSON_KEY("args") "{\"name\":", name);
-	writer_puts(self->writer, "}}");
+	put_argument(self, JSON_KEY("name"), name);
+	end_event(self);
 }
 
 /* Each CPU has an idle task of its own, and text may not say who runs on it. */
@@ -119,7 +141,6 @@ static struct timeline *claim_timeline(struct chrome_printer *self, const struct
 	return timeline;
 }
 
-/* Leaves the event's "args" open, and empty. */
 static void begin_slice_event(struct chrome_printer *self, const char *phase,
 			      const struct timeline *timeline, const struct step *step)
 {
@@ -132,22 +153,11 @@ static void begin_slice_event(struct chrome_printer *self, const char *phase,
 	json_put_string(writer, "\"" JSON_KEY("cat"),
 			step->frame ? frame_kind_name(step->frame) :
 				      context_name(step->at.context));
-	writer_puts(writer, JSON_KEY("args") "{");
-}
-
-/* `key` is a JSON_KEY(), whose comma the first member does without. */
-static void put_argument(struct writer *writer, bool *first, const char *key, const char *text)
-{
-	if (!text || !*text)
-		return;
-	json_put_string(writer, key + *first, text);
-	*first = false;
 }
 
 static void open_slice(struct chrome_printer *self, struct track *track, const struct step *step)
 {
 	struct slice *parent = stack_top(&track->slices);
-	bool first = true;
 
 	if (!parent)
 		track->timeline = claim_timeline(self, &step->at);
@@ -164,8 +174,8 @@ static void open_slice(struct chrome_printer *self, struct track *track, const s
 		parent->first_child = MIN(parent->first_child, timeline->now);
 	*array_add(&track->slices) = (struct slice){ timeline->now, UINT64_MAX };
 	begin_slice_event(self, "B", timeline, step);
-	put_argument(self->writer, &first, JSON_KEY("args"), step->text);
-	writer_puts(self->writer, "}}");
+	put_argument(self, JSON_KEY("args"), step->text);
+	end_event(self);
 }
 
 /* A frame without a clock ends with the last thing that is known to have happened in it. */
@@ -197,7 +207,6 @@ static void close_slice(struct chrome_printer *self, struct track *track, const 
 	/* Viewers cannot tell how slices of no length nest. */
 	uint64_t end = MAX(MAX(timeline->now, start + 1), end_of(self, step, start));
 	struct writer *writer = self->writer;
-	bool first = true;
 
 	if (parent)
 		parent->first_child = MIN(parent->first_child, start);
@@ -205,14 +214,14 @@ static void close_slice(struct chrome_printer *self, struct track *track, const 
 	begin_slice_event(self, slice->deferred ? "X" : "E", timeline, step);
 	timeline->now = end;
 	timeline->busy = parent;
-	put_argument(writer, &first, JSON_KEY("retval"), step->text);
-	put_argument(writer, &first, JSON_KEY("incomplete"), gap_name(step->gap));
-	if (step->timed && step->duration != end - start)
-		json_put_number(writer, &JSON_KEY("duration_ns")[first], step->duration);
-	writer_puts(writer, "}");
 	if (slice->deferred)
 		put_microseconds(writer, JSON_KEY("dur"), end - start);
-	writer_puts(writer, "}");
+	put_argument(self, JSON_KEY("retval"), step->text);
+	put_argument(self, JSON_KEY("incomplete"), gap_name(step->gap));
+	if (step->timed && step->duration != end - start)
+		json_put_number(writer, argument_key(self, JSON_KEY("duration_ns")),
+				step->duration);
+	end_event(self);
 }
 
 /* A note marks its task's timeline, and a loss all of them. */
@@ -221,9 +230,7 @@ static void put_instant(struct chrome_printer *self, const struct step *step)
 	bool loss = step->kind == STEP_LOSS;
 	const struct track *track = loss ? NULL : array_item(&self->tracks, step->track);
 	struct timeline place = { .now = self->latest };
-	autofree char *text = loss ? must_format("CPU %u lost %" PRIu64 " events", step->at.cpu,
-						 step->lost_events) :
-				     must_strdup(step->text);
+	autofree char *text = loss ? loss_describe(step) : must_strdup(step->text);
 
 	if (track && track->slices.count) {
 		place = *track->timeline;
@@ -238,7 +245,7 @@ static void put_instant(struct chrome_printer *self, const struct step *step)
 	begin_event(self, "i", &place);
 	json_put_string(self->writer, JSON_KEY("name"), text);
 	json_put_string(self->writer, JSON_KEY("s"), loss ? "g" : "t");
-	writer_puts(self->writer, "}");
+	end_event(self);
 }
 
 static void put_step(struct step_sink *sink, const struct step *step)

@@ -1,7 +1,7 @@
 /* Prints a line of JSON for each frame. */
 #include "output/jsonl.h"
 
-#include "analysis/cost.h"
+#include "analysis/coverage.h"
 #include "analysis/naming.h"
 #include "output/json_stream.h"
 
@@ -20,7 +20,7 @@ struct jsonl_printer {
 	struct writer *writer;
 	bool has_times;
 	uint64_t frames;
-	uint64_t lost_events; /* since the last line */
+	struct coverage missing; /* since the last line */
 	ARRAY(struct track) tracks;
 };
 
@@ -77,9 +77,11 @@ static void close_frame(struct jsonl_printer *self, struct track *track, const s
 		json_put_string(writer, JSON_KEY("file"), called->file);
 		json_put_number(writer, JSON_KEY("line"), called->line);
 	}
-	if (self->lost_events)
-		json_put_number(writer, JSON_KEY("lost_events"), self->lost_events);
-	self->lost_events = 0;
+	if (self->missing.lost_events)
+		json_put_number(writer, JSON_KEY("lost_events"), self->missing.lost_events);
+	if (self->missing.unknown_gaps)
+		json_put_number(writer, JSON_KEY("unknown_gaps"), self->missing.unknown_gaps);
+	self->missing = (struct coverage){};
 	writer_puts(writer, "}\n");
 	step_release(&frame->opener);
 }
@@ -97,7 +99,7 @@ static void put_step(struct step_sink *sink, const struct step *step)
 	} else if (step->kind == STEP_CLOSE) {
 		close_frame(self, &self->tracks.at[step->track], step);
 	} else if (step->kind == STEP_LOSS) {
-		self->lost_events += step->lost_events;
+		coverage_add_loss(&self->missing, step);
 	}
 }
 

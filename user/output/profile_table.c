@@ -76,11 +76,7 @@ void profile_print_table(struct writer *writer, const struct profile *profile, b
 			writer_format(writer, " %10" PRIu64, row->incomplete);
 		writer_format(writer, "   %s%s\n", row->function->label, frame_mark(row->kind));
 	}
-	if (coverage_has_gaps(&profile->coverage)) {
-		autofree char *coverage = coverage_describe(&profile->coverage);
-
-		writer_format(writer, "# %s\n", coverage);
-	}
+	coverage_print_gaps(writer, &profile->coverage);
 }
 
 static void add_number(struct json_object *object, const char *key, uint64_t number, bool known)
