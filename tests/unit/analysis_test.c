@@ -82,8 +82,8 @@ static void expect_tasks(const struct task *tasks, size_t count, const char *row
 TEST(the_task_tree_is_the_same_in_any_order_of_sight)
 {
 	struct task tasks[] = {
-		{ 0, 0, 0, "swapper/1" }, { 10, 10, 1, "sh" },	     { 30, 30, 10, "make" },
-		{ 20, 20, 10, "server" }, { 25, 20, 10, "worker" },  { 5, 5, 30, "cc" },
+		{ 0, 0, 0, "swapper/1" }, { 10, 10, 1, "sh" },	      { 30, 30, 10, "make" },
+		{ 20, 20, 10, "server" }, { 25, 20, 10, "worker" },   { 5, 5, 30, "cc" },
 		{ 40, 40, 99, "stray" },  { 51, 50, 10, "headless" },
 	};
 	uint64_t seed = 2;
@@ -108,7 +108,7 @@ TEST(the_task_tree_is_the_same_in_any_order_of_sight)
 TEST(a_reused_id_is_a_new_task_and_an_orphan_is_not)
 {
 	const struct task tasks[] = {
-		{ 10, 10, 1, "sh" },	 { 20, 20, 10, "old" },	  { 30, 30, 20, "child" },
+		{ 10, 10, 1, "sh" },	  { 20, 20, 10, "old" }, { 30, 30, 20, "child" },
 		{ 30, 30, 10, "orphan" }, { 20, 20, 30, "new" }, { 40, 40, 20, "late" },
 	};
 

@@ -158,16 +158,19 @@ static void put_header(const struct canvas *canvas, const char *title)
 
 	writer_format(writer,
 		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		      "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %u\" "
+		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+		      "viewBox=\"0 0 %d %u\" "
 		      "data-margin=\"%d\" data-span=\"%d\" data-character=\"%g\">\n",
-		      width, height, MARGIN, SPAN, CHARACTER_WIDTH);
+		      width, height, width, height, MARGIN, SPAN, CHARACTER_WIDTH);
 	writer_puts(writer, "<style>\n"
 			    "text { font: 12px monospace; fill: #1a1a1a; white-space: pre }\n"
 			    "#title { font-size: 16px; font-weight: bold }\n"
 			    "#boxes g, .button { cursor: pointer }\n"
 			    ".button { fill: #0b57a4 }\n"
 			    ".right { text-anchor: end }\n"
-			    ".incomplete rect { stroke: #1a1a1a; stroke-dasharray: 3 2 }\n"
+			    "#boxes rect { stroke: #fdfcf8; stroke-width: 0.4 }\n"
+			    "#boxes .incomplete rect { stroke: #1a1a1a; stroke-width: 1; "
+			    "stroke-dasharray: 3 2 }\n"
 			    ".match rect { fill: #e07be8 }\n"
 			    ".below { opacity: 0.5 }\n"
 			    ".hidden { display: none }\n"
