@@ -93,7 +93,7 @@ def as_text(tasks, times=False, durations=True):
                 line += f" {cpu}) {task[0] + '-' + str(task[1]):^14} |  "
                 line += "d.h1. | " if irq else "..... | "
                 if durations:
-                    shown = "" if duration is None else f"{duration // 1000}.{duration % 1000:03} us"
+                    shown = "" if duration is None else f"{duration / 1000:.3f} us"
                     line += f"  {shown:12}|  "
                 yield time, line + body + "\n"
             now += root.total + 5000

@@ -75,7 +75,7 @@ def flamegraph_self_times(text):
         path += (box.find(f"{SVG}title").text.split("\n")[0],)
         times[path] += weight
         stack.append((path, start, start + weight))
-    assert min(times.values()) >= 0
+    assert min(times.values(), default=0) >= 0
     return +times
 
 

@@ -50,7 +50,8 @@ def test_buckets(bpfgraph, options, buckets):
 
 def test_roots_and_incomplete_calls_are_not_measured(bpfgraph):
     tasks = {**example(), ("t", 3): [call("lookup", 1), lost("vfs_read")]}
-    out = bpfgraph("latency", "-i", "-", "-G", "vfs_read", "-T", "lookup", stdin=as_text(tasks)).stdout
+    text = as_text(tasks)
+    out = bpfgraph("latency", "-i", "-", "-G", "vfs_read", "-T", "lookup", stdin=text).stdout
     assert histogram(out) == {"8 - 16 us": 1, "16 - 32 us": 1, "32 - 64 us": 1}
     assert out.endswith("# 3 calls; left out: 1 incomplete call\n")
 

@@ -186,7 +186,8 @@ def test_chrome(bpfgraph, times):
 
 
 def test_pprof_puts_inline_frames_in_their_hosts_location(bpfgraph):
-    samples = list(results.pprof_samples(export(bpfgraph, as_text(example()), "pprof", "--per-task")))
+    data = export(bpfgraph, as_text(example()), "pprof", "--per-task")
+    samples = list(results.pprof_samples(data))
     stack = [[("vfs_read", 30), ("new_sync_read", 14)], [("copy", 0)]]
     assert (stack, [15000, 1, 0], {"comm": "cat", "tid": "41"}) in samples
     assert sum(values[2] for _, values, _ in samples) == 1
@@ -207,6 +208,15 @@ def test_deep_trees(bpfgraph):
     for mode in ("graph", "flat"):
         lines = report(bpfgraph, text, "-g", f"{mode},callee,period")["leaf"][1]
         assert results.report_chains(lines, mode, 1000) == {path[::-1]: 1000}
+
+
+def test_a_filter_that_keeps_nothing(bpfgraph):
+    text = as_text(example())
+    assert report(bpfgraph, text, "-G", "absent") == {}
+    assert bpfgraph("profile", "-i", "-", "--json", "-G", "absent", stdin=text).stdout == "[\n]\n"
+    for name in FORMATS:
+        data = export(bpfgraph, text, name, "-G", "absent")
+        assert getattr(results, f"{name}_self_times")(data) == {}
 
 
 def test_title_stays_text(bpfgraph):

@@ -74,7 +74,8 @@ def test_go_tool_pprof_gives_our_totals(bpfgraph, tmp_path, seed):
     ours = json.loads(bpfgraph("profile", "-i", "-", "--json", stdin=text).stdout)
     assert f"of {sum(root.total for root in roots)}ns total" in top
     assert {name: (int(flat), int(cumulative)) for flat, cumulative, name in rows} == {
-        row["function"] + " (inline)" * (row["frame"] == "inline"): (row["self_ns"], row["total_ns"])
+        row["function"] + " (inline)" * (row["frame"] == "inline"):
+            (row["self_ns"], row["total_ns"])
         for row in ours
     }
 

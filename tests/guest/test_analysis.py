@@ -74,5 +74,6 @@ def test_tasks_and_their_names(guest, bpfgraph):
     samples = results.pprof_samples(output("export", "--per-task", "-f", "pprof"))
     assert shown in [tags["comm"] for _, _, tags in samples]
     for format, label in (("flamegraph", shown), ("folded", shown.replace(";", ":"))):
-        paths = getattr(results, f"{format}_self_times")(output("export", "--per-task", "-f", format))
+        text = output("export", "--per-task", "-f", format)
+        paths = getattr(results, f"{format}_self_times")(text)
         assert (label, "vfs_read") in [(path[0].rsplit("-", 1)[0], *path[1:]) for path in paths]

@@ -201,3 +201,27 @@ TEST(a_hostile_name_stays_text_in_trees)
 	assert_non_null(strstr(report, " 7  " HARMLESS "\n"));
 	expect_tasks(&hostile, 1, "         7        7       -1 |" HARMLESS "\n");
 }
+
+/* Deep enough that a walk by recursion would overflow the stack. */
+TEST(a_tree_of_any_depth_gives_whole_chains)
+{
+	enum { DEPTH = 200000 };
+	static const struct function function = { .label = "f" };
+	struct report_style style = { .chains.mode = CHAINS_FOLDED, .by_function = true };
+	struct step step = { .function = &function, .timed = true, .duration = 5 };
+	struct writer *writer = begin_capture();
+	struct call_tree tree = {};
+
+	for (int i = 0; i <= 2 * DEPTH; i++) {
+		step.kind = i < DEPTH ? STEP_OPEN : i < 2 * DEPTH ? STEP_CLOSE : STEP_END;
+		call_tree_put(&tree, &step);
+	}
+	report_print(writer, &tree, &style);
+	call_tree_deinit(&tree);
+
+	autofree char *text = end_capture(writer);
+	const char *chain = strstr(text, "100.00% f;");
+
+	assert_non_null(chain);
+	assert_int_equal(strlen(chain), strlen("100.00% ") + DEPTH * strlen("f;"));
+}

@@ -125,8 +125,9 @@ static struct path *child_of(struct call_tree *self, struct path *parent, const 
 
 static void open_frame(struct call_tree *self, struct tree_stack *stack, const struct step *step)
 {
-	const struct tree_frame *top = stack_top(&stack->frames);
-	struct path *parent = top ? top->path : group_of(self, &step->at.task);
+	size_t depth = stack->frames.count;
+	struct path *parent =
+		depth ? stack->frames.at[depth - 1].path : group_of(self, &step->at.task);
 	bool detached = may_be_renamed(step);
 	struct path *path =
 		detached ? new_path(self, parent) : child_of(self, parent, label_of(self, step));

@@ -79,8 +79,8 @@ struct call_tree {
 	struct map by_site, by_line, by_task, by_parent;
 };
 
-void call_tree_put(struct call_tree *tree, const struct step *step);
-void call_tree_deinit(struct call_tree *tree);
+void call_tree_put(struct call_tree *self, const struct step *step);
+void call_tree_deinit(struct call_tree *self);
 
 /* Walks the paths beneath `top`, parents first: returns the one after `path`, or NULL. */
 const struct path *path_next(const struct path *top, const struct path *path);

@@ -192,14 +192,15 @@ void chains_list_ends(struct chains *self, struct links *ends)
 
 void chain_list_frames(struct link *end, struct links *frames)
 {
-	const struct link *top = end;
+	frames->count = 0;
+	for (struct link *link = end; link && link->label; link = link->parent)
+		*array_add(frames) = link;
+	for (size_t i = 0; i < frames->count / 2; i++) {
+		struct link *swapped = frames->at[i];
 
-	while (top->parent)
-		top = top->parent;
-	frames->count = end->depth + (top->label != NULL);
-	array_reserve(frames, frames->count);
-	for (size_t i = frames->count; i--; end = end->parent)
-		frames->at[i] = end;
+		frames->at[i] = frames->at[frames->count - 1 - i];
+		frames->at[frames->count - 1 - i] = swapped;
+	}
 }
 
 char *chains_format_value(const struct chains *self, const struct link *link,

@@ -53,29 +53,29 @@ struct links {
 	size_t capacity;
 };
 
-void chains_init(struct chains *chains, const struct call_tree *tree, const struct entry *entry,
+void chains_init(struct chains *self, const struct call_tree *tree, const struct entry *entry,
 		 const struct chain_style *style);
-void chains_deinit(struct chains *chains);
+void chains_deinit(struct chains *self);
 
 /* Works out a link's children, and returns how many of them reach the threshold. */
-size_t chains_branch(const struct chains *chains, struct link *link);
+size_t chains_branch(const struct chains *self, struct link *link);
 
-bool chains_shows(const struct chains *chains, const struct link *link);
+bool chains_shows(const struct chains *self, const struct link *link);
 
 /* The next sibling, if it reaches the threshold; otherwise NULL. */
-struct link *chains_sibling(const struct chains *chains, struct link *link);
+struct link *chains_sibling(const struct chains *self, struct link *link);
 
 /* Walks the shown links beneath `top`, parents first; beneath `link` only if `descend`. */
-struct link *chains_next(const struct chains *chains, const struct link *top, struct link *link,
+struct link *chains_next(const struct chains *self, const struct link *top, struct link *link,
 			 bool descend);
 
 /* Replaces `ends` with the last links of the chains that reach the threshold, heaviest first. */
-void chains_list_ends(struct chains *chains, struct links *ends);
+void chains_list_ends(struct chains *self, struct links *ends);
 
 /* Replaces `frames` with the links of the chain that ends at `end`, from its start. */
 void chain_list_frames(struct link *end, struct links *frames);
 
 /* The figure of a link in a tree or, in the flat and folded modes, of the chain that ends there. */
 #define CHAIN_VALUE_SIZE 24
-char *chains_format_value(const struct chains *chains, const struct link *link,
+char *chains_format_value(const struct chains *self, const struct link *link,
 			  char text[CHAIN_VALUE_SIZE]);

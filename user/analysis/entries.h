@@ -28,6 +28,6 @@ struct entries {
 };
 
 /* The heaviest come first: by self time if `by_self`, or else by total. They point into `tree`. */
-void entries_init(struct entries *entries, const struct call_tree *tree, bool by_function,
+void entries_init(struct entries *self, const struct call_tree *tree, bool by_function,
 		  bool by_self);
-void entries_deinit(struct entries *entries);
+void entries_deinit(struct entries *self);

@@ -52,8 +52,8 @@ struct excerpt {
 	ARRAY(struct excerpt_stack) tracks;
 };
 
-void excerpt_put(struct excerpt *excerpt, const struct step *step);
-void excerpt_deinit(struct excerpt *excerpt);
+void excerpt_put(struct excerpt *self, const struct step *step);
+void excerpt_deinit(struct excerpt *self);
 
 /* Walks the calls beneath `top`, parents first; beneath `call` only if `descend`. */
 struct call *call_next(const struct call *top, struct call *call, bool descend);

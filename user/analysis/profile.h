@@ -39,6 +39,6 @@ struct profile {
 	ARRAY(struct profile_stack) tracks;
 };
 
-void profile_put(struct profile *profile, const struct step *step);
-void profile_sort(struct profile *profile, enum profile_order order);
-void profile_deinit(struct profile *profile);
+void profile_put(struct profile *self, const struct step *step);
+void profile_sort(struct profile *self, enum profile_order order);
+void profile_deinit(struct profile *self);

@@ -21,5 +21,5 @@ struct task_tree {
 	struct map by_tid;
 };
 
-void task_tree_put(struct task_tree *tree, const struct step *step);
-void task_tree_deinit(struct task_tree *tree);
+void task_tree_put(struct task_tree *self, const struct step *step);
+void task_tree_deinit(struct task_tree *self);

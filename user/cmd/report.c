@@ -195,7 +195,7 @@ static int set_percent(void *field, const char *text)
 static const struct option_spec own_options[] = {
 	OPTION_HEADING("The report"),
 	{ "call-graph", 'g', "LIST", 0, set_chains, 0,
-	  "the chains: MODE,THRESHOLD,ORDER,KEY,VALUE (graph,0.5,caller,function,percent)",
+	  "graph|fractal|flat|folded,PERCENT,caller|callee,function|srcline",
 	  "any of graph|fractal|flat|folded|none, a percentage, caller|callee, function|srcline and "
 	  "percent|period|count, with commas; the filter is --nograph-funcs" },
 	{ "sort", 's', "KEYS", 0, set_sort, 0,

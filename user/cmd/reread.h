@@ -13,4 +13,4 @@ struct input_rereader {
  * Call before the first reading. Input that can be read only once, such as a pipe, is copied to a
  * temporary file, which becomes standard input. Logs.
  */
-int input_rereader_init(struct input_rereader *rereader, struct options *options);
+int input_rereader_init(struct input_rereader *self, struct options *options);

@@ -11,7 +11,7 @@
 #define INPUT_SIZE 128
 #define HEADER_LINES 2
 #define SHIFT_COLUMNS 20
-#define STEPS_BETWEEN_KEYS 500000
+#define FRAMES_BETWEEN_KEYS 250000
 #define CONTROL(letter) ((letter)&0x1f)
 
 struct browser {
@@ -37,7 +37,7 @@ static const char *const help_lines[] = {
 	"[ ]               scroll sideways",
 	"Enter +           unfold or fold one level",
 	"Right Left        unfold; fold, or go to the caller",
-	"e c               unfold or fold everything beneath the row; fold it",
+	"e c               unfold or fold everything beneath the row; as Left",
 	"E C               unfold or fold every row",
 	"Tab               switch between the functions and the call graph",
 	"w                 show the function's slowest call in the call graph",
@@ -162,16 +162,16 @@ struct reading {
 	struct browser *browser;
 	struct call_tree *tree;
 	struct excerpt *excerpt;
-	uint64_t steps;
+	uint64_t frames;
 	bool finished;
 	int stop;
 };
 
 static void show_progress(struct reading *self)
 {
-	uint64_t frames = self->tree ? self->tree->frames : self->excerpt->frames;
-	autofree char *status = must_format("Reading the trace again: %" PRIu64 "%%; Esc stops",
-					    100 * frames / MAX(self->browser->tree->frames, 1));
+	autofree char *status =
+		must_format("Reading the trace again: %" PRIu64 "%%; Esc stops",
+			    100 * self->frames / MAX(self->browser->tree->frames, 1));
 
 	draw_with_status(self->browser, status);
 
@@ -196,7 +196,7 @@ static void put_step(struct step_sink *sink, const struct step *step)
 	self->finished = step->kind == STEP_END || (self->excerpt && self->excerpt->complete);
 	if (self->finished)
 		self->stop = -ECANCELED;
-	else if (++self->steps % STEPS_BETWEEN_KEYS == 0)
+	else if (step->kind == STEP_OPEN && ++self->frames % FRAMES_BETWEEN_KEYS == 0)
 		show_progress(self);
 }
 
@@ -439,7 +439,6 @@ int browser_run(const struct call_tree *tree, const struct report_style *style,
 		.tree = tree,
 		.first_tree = tree,
 		.help = { .count = ARRAY_SIZE(help_lines), .titles = help_titles, .row = help_row },
-		.view = &self.functions.view,
 	};
 	int error = screen_open();
 
@@ -447,6 +446,7 @@ int browser_run(const struct call_tree *tree, const struct report_style *style,
 		return error;
 	function_view_init(&self.functions, tree, &self.style, self.filter);
 	call_view_init(&self.calls, &self.style.keys.line);
+	self.view = &self.functions.view;
 	while (!self.done) {
 		draw(&self);
 		on_key(&self, screen_key(true));

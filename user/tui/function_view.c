@@ -114,7 +114,7 @@ static void fold_beneath(const struct function_view *self, struct function_item 
 static void fold(struct view *view, enum fold fold)
 {
 	struct function_view *self = container_of(view, struct function_view, view);
-	struct function_row row = cursor_row(self);
+	struct function_row row = self->rows.at[view->cursor];
 	/* A flat chain is always whole, so its rows fold their entry. */
 	struct link *link = row.end ? NULL : row.link;
 	bool *unfolded = link ? &link->unfolded : &row.item->unfolded;

@@ -27,15 +27,15 @@ struct function_view {
 };
 
 /* Borrows its arguments. */
-void function_view_init(struct function_view *view, const struct call_tree *tree,
+void function_view_init(struct function_view *self, const struct call_tree *tree,
 			const struct report_style *style, const char *filter);
-void function_view_deinit(struct function_view *view);
+void function_view_deinit(struct function_view *self);
 
 /* Call after a change of the filter, the mode or a limit. */
-void function_view_refresh(struct function_view *view);
+void function_view_refresh(struct function_view *self);
 
 /* Call after a change of order, or with a new tree of the same trace. Entries stay unfolded. */
-void function_view_rebuild(struct function_view *view, const struct call_tree *tree);
+void function_view_rebuild(struct function_view *self, const struct call_tree *tree);
 
 /* The path that holds the slowest call of the cursor's function, or NULL. */
-const struct path *function_view_slowest(const struct function_view *view);
+const struct path *function_view_slowest(const struct function_view *self);
