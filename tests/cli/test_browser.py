@@ -7,10 +7,11 @@ import signal
 import subprocess
 import tempfile
 import time
+from random import Random
 
 import pytest
 
-from calltrees import as_text, call, example
+from calltrees import as_text, call, example, random_frame
 from guest import BUILD
 
 PROGRAM = BUILD / "sanitized/bpfgraph"
@@ -146,6 +147,17 @@ def test_a_call_graph_too_long_to_keep(terminal):
     terminal.expect("frames 100001 to 160001 of 160001", "root() (99999 more")
     terminal.press("Tab", "Down", "w")
     terminal.expect("0.700 us | quick(n=1)")
+
+
+@pytest.mark.parametrize("seed, options", enumerate(["", "--sort comm", "-g none --sort tid,sym"]))
+def test_random_keys(terminal, seed, options):
+    random = Random(seed)
+    tasks = {("t", tid): [random_frame(random, 4) for _ in range(3)] for tid in (3, 4)}
+    keys = "Up Down Down Down PPage NPage Home End Left Right Enter e E C Tab w n N g o l < > [ ] ?"
+    terminal.start(as_text(tasks), "{program} report -i trace " + options)
+    terminal.expect("Children")
+    terminal.press(*random.choices(keys.split(), k=600), "x", "q")
+    terminal.expect_restored()
 
 
 def test_a_signal_restores_the_terminal(terminal):

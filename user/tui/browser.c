@@ -433,27 +433,27 @@ int browser_check(void)
 int browser_run(const struct call_tree *tree, const struct report_style *style,
 		struct rereader *rereader)
 {
-	struct browser self = {
-		.rereader = rereader,
-		.style = *style,
-		.tree = tree,
-		.first_tree = tree,
-		.help = { .count = ARRAY_SIZE(help_lines), .titles = help_titles, .row = help_row },
-	};
+	autofree struct browser *self = NEW(struct browser);
 	int error = screen_open();
 
 	if (error)
 		return error;
-	function_view_init(&self.functions, tree, &self.style, self.filter);
-	call_view_init(&self.calls, &self.style.keys.line);
-	self.view = &self.functions.view;
-	while (!self.done) {
-		draw(&self);
-		on_key(&self, screen_key(true));
+	self->rereader = rereader;
+	self->style = *style;
+	self->tree = self->first_tree = tree;
+	self->help = (struct view){ .count = ARRAY_SIZE(help_lines),
+				    .titles = help_titles,
+				    .row = help_row };
+	self->view = &self->functions.view;
+	function_view_init(&self->functions, tree, &self->style, self->filter);
+	call_view_init(&self->calls, &self->style.keys.line);
+	while (!self->done) {
+		draw(self);
+		on_key(self, screen_key(true));
 	}
 	screen_close();
-	call_view_deinit(&self.calls);
-	function_view_deinit(&self.functions);
-	destroy_tree(self.other_tree);
+	call_view_deinit(&self->calls);
+	function_view_deinit(&self->functions);
+	destroy_tree(self->other_tree);
 	return 0;
 }
