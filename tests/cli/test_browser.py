@@ -168,6 +168,15 @@ def test_a_signal_restores_the_terminal(terminal):
     terminal.expect_restored()
 
 
+def test_ctrl_c_ends_a_pipe_and_opens_the_browser(terminal):
+    # The filler outgrows the pipe, so "sent" comes only once the program is reading.
+    feed = "(cat trace; yes '#' | head -c 200000; echo sent >&2; sleep 60)"
+    terminal.start(as_text(example()), feed + " | {program} report -i -")
+    terminal.expect("sent")
+    terminal.press("C-c")
+    terminal.expect("100.000 us in 9 calls")
+
+
 def test_a_trace_that_vanishes(terminal):
     terminal.start(as_text(example()))
     terminal.expect("vfs_read")

@@ -32,9 +32,11 @@ def test_counts_equal_function_graphs(guest):
     functions = "rw_verify_area shmem_file_read_iter touch_atime do_filp_open do_dentry_open"
     roots, workload = "vfs_read do_sys_openat2", "workload opens /tmp/file 40"
     run(guest, f"tracefs-graph kernel.txt '{roots} {functions}' '{roots}' '' {workload}")
-    kernel = Counter(re.findall(r"\| +(\w+)\(\)", (guest.share / "kernel.txt").read_text()))
+    # function_graph also shows the exec's open, before the first root.
+    text = (guest.share / "kernel.txt").read_text()
+    kernel = Counter(re.findall(r"(\w+)\(\)", text[text.index("do_sys_openat2"):]))
     assert len(kernel) == 7 and set(kernel.values()) == {40}
-    assert counts(run(guest, "bpfgraph profile --json -i kernel.txt").out) == kernel
+    assert counts(run(guest, f"bpfgraph profile --json -G '{roots}' -i kernel.txt").out) == kernel
     ours = f"bpfgraph profile --no-inline --json -G '{roots}' -T '{functions}' -- {workload}"
     assert counts(run(guest, ours).out) == kernel
 

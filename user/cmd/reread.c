@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -13,6 +14,13 @@ static bool is_stdin(const struct options *options)
 	return strcmp(options->input, "-") == 0;
 }
 
+static volatile sig_atomic_t interrupted;
+
+static void end_input(int number)
+{
+	interrupted = true;
+}
+
 static int copy_to_stdin(int from, const char *name)
 {
 	const char *folder = getenv("TMPDIR") ?: "/tmp";
@@ -20,12 +28,15 @@ static int copy_to_stdin(int from, const char *name)
 	autoclose int copy = mkostemp(path, O_CLOEXEC);
 	char buffer[WRITER_SIZE];
 	uint64_t copied = 0;
-	ssize_t size;
+	struct sigaction before;
+	ssize_t size = 0;
 
 	if (copy < 0 || unlink(path) < 0)
 		return fail_errno(errno, "set TMPDIR or use --stdio: cannot make a file in '%s'",
 				  folder);
-	while ((size = read(from, buffer, sizeof(buffer))) > 0) {
+	/* trace_pipe never ends by itself, so Ctrl-C is its end. */
+	sigaction(SIGINT, &(struct sigaction){ .sa_handler = end_input }, &before);
+	while (!interrupted && (size = read(from, buffer, sizeof(buffer))) > 0) {
 		errno = ENOSPC; /* the meaning of a short write */
 		if (write(copy, buffer, size) != size)
 			return fail_errno(
@@ -35,7 +46,9 @@ static int copy_to_stdin(int from, const char *name)
 		progress("received %" PRIu64 " MB", copied >> 20);
 	}
 	progress_end();
-	if (size < 0 || lseek(copy, 0, SEEK_SET) < 0 || dup2(copy, STDIN_FILENO) < 0)
+	sigaction(SIGINT, &before, NULL);
+	if ((size < 0 && !interrupted) || lseek(copy, 0, SEEK_SET) < 0 ||
+	    dup2(copy, STDIN_FILENO) < 0)
 		return fail_errno(errno, "cannot read '%s'", name);
 	return 0;
 }
