@@ -126,24 +126,37 @@ def example():
     return {
         ("cat", 41): [
             call(
-                "vfs_read", 4000,
+                "vfs_read",
+                4000,
                 inline(
                     "new_sync_read",
                     call(
-                        "lookup", 6000,
-                        call("lookup", 10000, call("copy", 20000, line="lookup.c:9"),
-                             line="lookup.c:7"),
+                        "lookup",
+                        6000,
+                        call(
+                            "lookup",
+                            10000,
+                            call("copy", 20000, line="lookup.c:9"),
+                            line="lookup.c:7",
+                        ),
                         call("tick", 5000, irq=True),
                         line="read.c:12",
                     ),
                     call("copy", 15000, line="read.c:14"),
                     line="read.c:30",
                 ),
-                args="count=64", retval=64,
+                args="count=64",
+                retval=64,
             ),
         ],
         ("sh", 7): [
-            call("vfs_read", 2000, lost("lookup", call("lookup", 8000)),
-                 call("copy", 30000, retval=-14), args="count=1", retval=-14),
+            call(
+                "vfs_read",
+                2000,
+                lost("lookup", call("lookup", 8000)),
+                call("copy", 30000, retval=-14),
+                args="count=1",
+                retval=-14,
+            ),
         ],
     }

@@ -67,7 +67,7 @@ def flamegraph_self_times(text):
         rect = box.find(f"{SVG}rect")
         assert abs(float(rect.get("width")) - 1180 * weight / whole) < 0.01
         assert abs(float(rect.get("x")) - 10 - 1180 * start / whole) < 0.01
-        del stack[row - 1:]
+        del stack[row - 1 :]
         path, low, high = stack[-1] if stack else ((), 0, whole)
         assert low <= start and start + weight <= high
         if path:
@@ -102,7 +102,7 @@ def _message(data):
         value, at = _varint(data, at)
         assert key & 7 in (0, 2)
         if key & 7:
-            value, at = data[at:at + value], at + value
+            value, at = data[at : at + value], at + value
         fields[key >> 3].append(value)
     return fields
 
@@ -126,10 +126,13 @@ def pprof_samples(data):
 def pprof_self_times(data):
     times = Counter()
     for stack, values, _ in pprof_samples(data):
-        times[tuple(
-            name + " (inline)" * (index > 0 and not name.endswith(" (untraced)"))
-            for location in stack for index, (name, _) in enumerate(location)
-        )] += values[0]
+        times[
+            tuple(
+                name + " (inline)" * (index > 0 and not name.endswith(" (untraced)"))
+                for location in stack
+                for index, (name, _) in enumerate(location)
+            )
+        ] += values[0]
     return +times
 
 

@@ -31,8 +31,17 @@ def measure(command: str, recording: Path, calls: int) -> tuple[float, float]:
     start = time.monotonic()
     # A child of ours would start with our own peak, so a small program stands in between.
     with subprocess.Popen(
-        ["/usr/bin/time", "-f", "peak %M", "setsid", "--ctty", BUILD / "bpfgraph",
-         *command.split(), "-i", recording],
+        [
+            "/usr/bin/time",
+            "-f",
+            "peak %M",
+            "setsid",
+            "--ctty",
+            BUILD / "bpfgraph",
+            *command.split(),
+            "-i",
+            recording,
+        ],
         stdin=terminal,
         stdout=terminal if command == BROWSER else subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -65,8 +74,10 @@ def main() -> None:
         print("|---|---:|---:|---:|---:|")
         for command, (seconds, peak) in best.items():
             _, short_peak = measure(command, short, CALLS // 10)
-            print(f"| `{command}` | {seconds:.2f} | {seconds / best[REPLAY][0]:.2f} | {peak:.1f} "
-                  f"| {short_peak:.1f} |")
+            print(
+                f"| `{command}` | {seconds:.2f} | {seconds / best[REPLAY][0]:.2f} | {peak:.1f} "
+                f"| {short_peak:.1f} |"
+            )
 
 
 if __name__ == "__main__":

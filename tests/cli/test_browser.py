@@ -26,7 +26,8 @@ class Terminal:
     def tmux(self, *args):
         return subprocess.check_output(
             ["tmux", "-u", "-f", "/dev/null", "-S", f"{self.folder}/tmux", *map(str, args)],
-            env={**os.environ, "LC_ALL": "C.UTF-8"}, encoding="utf-8",
+            env={**os.environ, "LC_ALL": "C.UTF-8"},
+            encoding="utf-8",
         )
 
     def start(self, text, command="{program} report -i trace"):
@@ -37,8 +38,17 @@ class Terminal:
             {command.format(program=PROGRAM)}; status=$?
             [ "$modes" = "$(stty -g)" ] && echo "status $status, same modes"; read
         """
-        self.tmux("new-session", "-d", "-x", 100, "-y", 24, "-c", self.folder,
-                  f"bash -c {shlex.quote(script)}")
+        self.tmux(
+            "new-session",
+            "-d",
+            "-x",
+            100,
+            "-y",
+            24,
+            "-c",
+            self.folder,
+            f"bash -c {shlex.quote(script)}",
+        )
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
@@ -70,8 +80,10 @@ def terminal():
 
 def test_chains(terminal):
     terminal.start(as_text(example()))
-    terminal.expect("100.000 us in 9 calls; left out: 1 incomplete call",
-                    "+ 100.00% 6.00% 2 0 vfs_read\n+ 65.00% 65.00% 3 0 copy")
+    terminal.expect(
+        "100.000 us in 9 calls; left out: 1 incomplete call",
+        "+ 100.00% 6.00% 2 0 vfs_read\n+ 65.00% 65.00% 3 0 copy",
+    )
     terminal.press("Enter")
     terminal.expect("vfs_read\n+ 56.00% new_sync_read (inline)\n30.00% copy\n+ 8.00% lookup\n+ 65")
     terminal.press("Down", "e")
@@ -79,14 +91,18 @@ def test_chains(terminal):
     terminal.press("g")
     terminal.expect("fractal", "- 73.21% lookup")
     terminal.press("g")
-    terminal.expect("flat", "30.00% vfs_read\ncopy\n"
-                    "20.00% vfs_read\nnew_sync_read (inline)\nlookup\nlookup\ncopy\n"
-                    "15.00% vfs_read\nnew_sync_read (inline)\ncopy\n")
+    terminal.expect(
+        "flat",
+        "30.00% vfs_read\ncopy\n"
+        "20.00% vfs_read\nnew_sync_read (inline)\nlookup\nlookup\ncopy\n"
+        "15.00% vfs_read\nnew_sync_read (inline)\ncopy\n",
+    )
     terminal.press("g", "l")
     terminal.expect("15.00% vfs_read;new_sync_read (inline) read.c:30;copy read.c:14")
     terminal.press("l", "C", "End", "o", "Enter")
-    terminal.expect("folded,0.5,callee", "5.00% tick;lookup;new_sync_read (inline);vfs_read",
-                    absent=["15.00%"])
+    terminal.expect(
+        "folded,0.5,callee", "5.00% tick;lookup;new_sync_read (inline);vfs_read", absent=["15.00%"]
+    )
     terminal.press("L", "60", "Enter")
     terminal.expect("copy", absent=["tick", "lookup"])
     terminal.press("q")
@@ -116,11 +132,14 @@ def test_search_help_and_resize(terminal):
     terminal.expect_restored()
 
 
-@pytest.mark.parametrize("command", [
-    "{program} report -i trace",
-    "cat trace | {program} report -i -",
-    "{program} report -i <(cat trace)",
-])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "{program} report -i trace",
+        "cat trace | {program} report -i -",
+        "{program} report -i <(cat trace)",
+    ],
+)
 def test_call_graph_and_slowest_call(terminal, command):
     terminal.start(as_text(example()), command)
     terminal.expect("vfs_read")
@@ -195,6 +214,8 @@ def test_task_names_stay_text(terminal):
 
 
 def test_what_a_terminal_cannot_show(terminal):
-    terminal.start(as_text(example()), "TERM=nonesuch {program} report -i trace; "
-                   "{program} export -i trace -f pprof")
+    terminal.start(
+        as_text(example()),
+        "TERM=nonesuch {program} report -i trace; " "{program} export -i trace -f pprof",
+    )
     terminal.expect("type 'nonesuch'; set TERM", "binary; write it with -o", "status 2")

@@ -45,14 +45,17 @@ def test_table(bpfgraph):
     assert lines[-1] == "# 9 calls; left out: 1 incomplete call"
 
 
-@pytest.mark.parametrize("key, first_two", [
-    ("total", ["vfs_read", "copy"]),
-    ("self", ["copy", "lookup"]),
-    ("avg", ["new_sync_read (inline)", "vfs_read"]),
-    ("max", ["vfs_read", "new_sync_read (inline)"]),
-    ("count", ["copy", "lookup"]),
-    ("name", ["copy", "lookup"]),
-])
+@pytest.mark.parametrize(
+    "key, first_two",
+    [
+        ("total", ["vfs_read", "copy"]),
+        ("self", ["copy", "lookup"]),
+        ("avg", ["new_sync_read (inline)", "vfs_read"]),
+        ("max", ["vfs_read", "new_sync_read (inline)"]),
+        ("count", ["copy", "lookup"]),
+        ("name", ["copy", "lookup"]),
+    ],
+)
 def test_sort(bpfgraph, key, first_two):
     assert list(profile(bpfgraph, as_text(example()), "-s", key))[:2] == first_two
 
@@ -97,7 +100,8 @@ def test_text_that_starts_in_mid_stack(bpfgraph):
     )
     events = json.loads(bpfgraph("export", "-i", "-", "-f", "chrome", stdin=text).stdout)
     assert [(e["name"], e["dur"]) for e in events["traceEvents"] if e["ph"] == "X"] == [
-        ("walk", 7), ("read", 9),
+        ("walk", 7),
+        ("read", 9),
     ]
 
 

@@ -41,7 +41,9 @@ def test_entries(bpfgraph):
 
 
 def test_graph(bpfgraph):
-    assert chains_of(bpfgraph, "vfs_read", "-g", "graph,6") == """\
+    assert (
+        chains_of(bpfgraph, "vfs_read", "-g", "graph,6")
+        == """\
             |
             ---vfs_read
                |
@@ -60,10 +62,13 @@ def test_graph(bpfgraph):
                 --8.00%--lookup
                           lookup
 """
+    )
 
 
 def test_fractal_is_relative_to_the_parent(bpfgraph):
-    assert chains_of(bpfgraph, "lookup", "-g", "fractal,50") == """\
+    assert (
+        chains_of(bpfgraph, "lookup", "-g", "fractal,50")
+        == """\
             |
             ---lookup
                |
@@ -71,10 +76,13 @@ def test_fractal_is_relative_to_the_parent(bpfgraph):
                           |
                            --52.63%--copy
 """
+    )
 
 
 def test_flat_chains_are_whole(bpfgraph):
-    assert chains_of(bpfgraph, "new_sync_read (inline)", "-g", "flat,10") == """\
+    assert (
+        chains_of(bpfgraph, "new_sync_read (inline)", "-g", "flat,10")
+        == """\
            20.00%
                 new_sync_read (inline)
                 lookup
@@ -90,6 +98,7 @@ def test_flat_chains_are_whole(bpfgraph):
                 lookup
                 lookup
 """
+    )
 
 
 def test_callee_order_by_source_line(bpfgraph):
@@ -119,7 +128,7 @@ def expected_chains(times, order):
     for path, time in times.items():
         path = path if order == "caller" else path[::-1]
         for name in set(path):
-            chains[name][path[path.index(name):]] += time
+            chains[name][path[path.index(name) :]] += time
     return chains
 
 
@@ -160,9 +169,21 @@ def test_jsonl(bpfgraph):
     frames = [json.loads(line) for line in lines]
     root = next(frame for frame in frames if frame["depth"] == 0 and frame["tid"] == 7)
     assert root == {
-        "function": "vfs_read", "frame": "call", "id": root["id"], "depth": 0, "comm": "sh",
-        "pid": 7, "tid": 7, "cpu": 1, "context": "task", "start_ns": 10**9, "args": "count=1",
-        "duration_ns": 40000, "self_ns": 2000, "retval": "-14", "errno": 14,
+        "function": "vfs_read",
+        "frame": "call",
+        "id": root["id"],
+        "depth": 0,
+        "comm": "sh",
+        "pid": 7,
+        "tid": 7,
+        "cpu": 1,
+        "context": "task",
+        "start_ns": 10**9,
+        "args": "count=1",
+        "duration_ns": 40000,
+        "self_ns": 2000,
+        "retval": "-14",
+        "errno": 14,
     }
     assert [(f["function"], f["incomplete"]) for f in frames if "duration_ns" not in f] == [
         ("lookup", "no exit")
@@ -177,11 +198,13 @@ def test_chrome(bpfgraph, times):
     events = json.loads(result.stdout)["traceEvents"]
     assert ("laid end to end" in result.stderr) != times
     assert {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"} == {
-        41: "cat", 7: "sh",
+        41: "cat",
+        7: "sh",
     }
     start = 10**6 * times
     assert [(e["ts"], e["args"]) for e in events if (e["name"], e["tid"]) == ("vfs_read", 41)] == [
-        (start, {"args": "count=64"}), (start + 60, {"retval": "64"}),
+        (start, {"args": "count=64"}),
+        (start + 60, {"retval": "64"}),
     ]
 
 
@@ -220,24 +243,27 @@ def test_a_filter_that_keeps_nothing(bpfgraph):
 
 
 def test_title_stays_text(bpfgraph):
-    svg = export(bpfgraph, as_text(example()), "flamegraph", "--title", "<script>&\"\033]]>")
+    svg = export(bpfgraph, as_text(example()), "flamegraph", "--title", '<script>&"\033]]>')
     title = results.ElementTree.fromstring(svg).find(f"{results.SVG}text[@id='title']")
     assert title.text == '<script>&"?]]>'
 
 
-@pytest.mark.parametrize("arguments, advice", [
-    ("report", "give -i FILE"),
-    ("report trace.txt", "put -i before it"),
-    ("export -f folded", "give -i FILE"),
-    ("export -i -", "needs --format: folded"),
-    ("export -i - -f svg", "expected folded, flamegraph"),
-    ("report -i - -g vfs_read", "the filter is --nograph-funcs"),
-    ("report -i - -g graph,101", "a percentage"),
-    ("report -i - --sort dso", "function, comm or tid"),
-    ("report -i - --tui", "use --stdio"),
-    ("report -i - --tui --tasks", "one or the other"),
-    ("profile -i - -s p50", "total, self, avg"),
-])
+@pytest.mark.parametrize(
+    "arguments, advice",
+    [
+        ("report", "give -i FILE"),
+        ("report trace.txt", "put -i before it"),
+        ("export -f folded", "give -i FILE"),
+        ("export -i -", "needs --format: folded"),
+        ("export -i - -f svg", "expected folded, flamegraph"),
+        ("report -i - -g vfs_read", "the filter is --nograph-funcs"),
+        ("report -i - -g graph,101", "a percentage"),
+        ("report -i - --sort dso", "function, comm or tid"),
+        ("report -i - --tui", "use --stdio"),
+        ("report -i - --tui --tasks", "one or the other"),
+        ("profile -i - -s p50", "total, self, avg"),
+    ],
+)
 def test_bad_usage(bpfgraph, arguments, advice):
     result = bpfgraph(*arguments.split(), stdin=as_text(example()), status=2)
     assert advice in result.stderr and not result.stdout

@@ -47,14 +47,30 @@ def in_chromium(folder, page, body, screenshot):
     (BUILD / "screenshots").mkdir(exist_ok=True)
     with serve(folder) as site:
         document = subprocess.run(
-            ["chromium", "--headless", "--disable-gpu", "--enable-unsafe-swiftshader",
-             "--disable-quic", "--no-first-run", "--disable-background-networking",
-             "--disable-component-update", "--disable-sync", "--no-proxy-server",
-             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-             *["--no-sandbox"] * (os.geteuid() == 0), f"--user-data-dir={folder}/chromium",
-             "--window-size=1200,600", "--virtual-time-budget=20000", "--dump-dom",
-             f"--screenshot={BUILD}/screenshots/{screenshot}.png", f"{site}/driver.html"],
-            capture_output=True, text=True, timeout=180, check=True,
+            [
+                "chromium",
+                "--headless",
+                "--disable-gpu",
+                "--enable-unsafe-swiftshader",
+                "--disable-quic",
+                "--no-first-run",
+                "--disable-background-networking",
+                "--disable-component-update",
+                "--disable-sync",
+                "--no-proxy-server",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                *["--no-sandbox"] * (os.geteuid() == 0),
+                f"--user-data-dir={folder}/chromium",
+                "--window-size=1200,600",
+                "--virtual-time-budget=20000",
+                "--dump-dom",
+                f"--screenshot={BUILD}/screenshots/{screenshot}.png",
+                f"{site}/driver.html",
+            ],
+            capture_output=True,
+            text=True,
+            timeout=180,
+            check=True,
         ).stdout
     return json.loads(html.unescape(re.search(r'<pre hidden="">(.*?)</pre>', document, re.S)[1]))
 
@@ -74,17 +90,31 @@ def test_go_tool_pprof_gives_our_totals(bpfgraph, tmp_path, seed):
     ours = json.loads(bpfgraph("profile", "-i", "-", "--json", stdin=text).stdout)
     assert f"of {sum(root.total for root in roots)}ns total" in top
     assert {name: (int(flat), int(cumulative)) for flat, cumulative, name in rows} == {
-        row["function"] + " (inline)" * (row["frame"] == "inline"):
-            (row["self_ns"], row["total_ns"])
+        row["function"]
+        + " (inline)" * (row["frame"] == "inline"): (row["self_ns"], row["total_ns"])
         for row in ours
     }
 
 
 def test_flame_graph_zooms_and_searches(bpfgraph, tmp_path):
     tasks = {**example(), ("<script>'\"&", 9): [call("other", 25000)]}
-    bpfgraph("export", "-i", "-", "-f", "flamegraph", "--per-task", "-o", tmp_path / "flame.svg",
-             "--title", "</text><script>window.hit = 1</script>", stdin=as_text(tasks))
-    seen = in_chromium(tmp_path, "flame.svg", """
+    bpfgraph(
+        "export",
+        "-i",
+        "-",
+        "-f",
+        "flamegraph",
+        "--per-task",
+        "-o",
+        tmp_path / "flame.svg",
+        "--title",
+        "</text><script>window.hit = 1</script>",
+        stdin=as_text(tasks),
+    )
+    seen = in_chromium(
+        tmp_path,
+        "flame.svg",
+        """
         const boxes = [...page.querySelectorAll("#boxes g")];
         const name = (box) => box.firstChild.textContent.split("\\n")[0];
         const widths = () => boxes.map((box) =>
@@ -103,11 +133,20 @@ def test_flame_graph_zooms_and_searches(bpfgraph, tmp_path):
                  scripts: page.querySelectorAll("script").length,
                  matches: [...page.querySelectorAll(".match")].map(name),
                  matched: page.getElementById("matched").textContent };
-    """, "flamegraph")
+    """,
+        "flamegraph",
+    )
     assert {"all 1180", "cat-41 566", "<script>'\"&-9 236"} <= set(seen["before"])
     assert seen["zoomed"] == [
-        "all 1180", "cat-41 1180", "vfs_read 1180", "new_sync_read (inline) 1180",
-        "copy 316", "lookup 864", "lookup 632", "copy 421", "tick 105",
+        "all 1180",
+        "cat-41 1180",
+        "vfs_read 1180",
+        "new_sync_read (inline) 1180",
+        "copy 316",
+        "lookup 864",
+        "lookup 632",
+        "copy 421",
+        "tick 105",
     ]
     assert seen["after"] == seen["before"]
     assert (seen["matches"], seen["matched"]) == (["lookup"] * 4, "look: 39.20%")
@@ -117,8 +156,19 @@ def test_flame_graph_zooms_and_searches(bpfgraph, tmp_path):
 @pytest.fixture(scope="module")
 def speedscope():
     folder = BUILD / "speedscope"
-    subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--no-audit", "--prefix",
-                    folder, SPEEDSCOPE], check=True)
+    subprocess.run(
+        [
+            "npm",
+            "install",
+            "--silent",
+            "--ignore-scripts",
+            "--no-audit",
+            "--prefix",
+            folder,
+            SPEEDSCOPE,
+        ],
+        check=True,
+    )
     return folder / "node_modules/speedscope/dist/release"
 
 
@@ -129,7 +179,10 @@ def test_speedscope_gives_our_totals(bpfgraph, tmp_path, speedscope, name, unit)
     bpfgraph("export", "-i", "-", "-f", name, "-o", tmp_path / file, stdin=as_text(cat, times=True))
     (tmp_path / "speedscope").symlink_to(speedscope)
     # The third view is a table of totals and self times; the first, for the screenshot, a timeline.
-    table = in_chromium(tmp_path, f"speedscope/index.html#profileURL=/{file}", """
+    table = in_chromium(
+        tmp_path,
+        f"speedscope/index.html#profileURL=/{file}",
+        """
         const show = async (title) => {
             [...page.querySelectorAll("div")].findLast((tab) => tab.textContent.endsWith(title))
                 .click();
@@ -141,7 +194,9 @@ def test_speedscope_gives_our_totals(bpfgraph, tmp_path, speedscope, name, unit)
             [...row.cells].map((cell) => cell.textContent));
         await show("Time Order");
         return rows;
-    """, f"speedscope-{name}")
+    """,
+        f"speedscope-{name}",
+    )
     found = Counter()
     for total, own, label in table[1:]:
         # speedscope adds a call's arguments to its name.

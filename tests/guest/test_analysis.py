@@ -34,7 +34,7 @@ def test_counts_equal_function_graphs(guest):
     run(guest, f"tracefs-graph kernel.txt '{roots} {functions}' '{roots}' '' {workload}")
     # function_graph also shows the exec's open, before the first root.
     text = (guest.share / "kernel.txt").read_text()
-    kernel = Counter(re.findall(r"(\w+)\(\)", text[text.index("do_sys_openat2"):]))
+    kernel = Counter(re.findall(r"(\w+)\(\)", text[text.index("do_sys_openat2") :]))
     assert len(kernel) == 7 and set(kernel.values()) == {40}
     assert counts(run(guest, f"bpfgraph profile --json -G '{roots}' -i kernel.txt").out) == kernel
     ours = f"bpfgraph profile --no-inline --json -G '{roots}' -T '{functions}' -- {workload}"
@@ -52,11 +52,14 @@ def test_latency_leaves_out_the_roots(guest):
 @pytest.mark.kernels("6.12")
 def test_tasks_and_their_names(guest, bpfgraph):
     name = r"""$'"<script>;\n\e[m\xff'"""
-    run(guest, f"""
+    run(
+        guest,
+        f"""
         bpfgraph record --no-inline -o tasks.bpfg -T vfs_read -- \\
             bash -c 'workload family; workload renamed "$0" 2; true' {name}
         chmod a+r tasks.bpfg
-    """)
+    """,
+    )
 
     def output(*arguments):
         data = bpfgraph(*arguments, "-i", guest.share / "tasks.bpfg", text=False).stdout
@@ -67,7 +70,12 @@ def test_tasks_and_their_names(guest, bpfgraph):
 
     shown = '"<script>;??[m?'
     assert re.findall(r"\|(.*)", output("report", "--tasks")) == [
-        "bash", " workload", "  workload", "  workload", "   workload", f" {shown}",
+        "bash",
+        " workload",
+        "  workload",
+        "  workload",
+        "   workload",
+        f" {shown}",
     ]
     assert results.report_entries(output("report", "--sort", "comm"))[shown][0][2] == 2
     assert shown in [json.loads(line)["comm"] for line in output("export", "-fjsonl").splitlines()]
