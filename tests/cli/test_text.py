@@ -165,7 +165,7 @@ def test_lines_that_are_not_understood_are_counted_and_stay_text(bpfgraph):
         (b"", "no call in it"),
         (b"# tracer: function_graph\n#\n", "no call in it"),
         (b"x" * 70000, "over 65536 bytes long"),
-        (b" 0)   1.0 us |  " + b" " * 2048 + b"f();\n", "over 1024 calls deep"),
+        (b" 0)   1.0 us |  " + b" " * 2048 + b"f();\n", "over 1024 levels deep"),
         (gzip.compress(b" 0)   1.0 us |  f();\n"), "zcat"),
         (" 0)   1.0 us |  f();\n".encode("utf-16"), "UTF-16"),
     ],

@@ -65,7 +65,7 @@ bool reader_more(struct reader *self)
 		self->buffer = array_grow(self->buffer, &self->capacity, held + READ_SIZE, 1);
 	self->at = self->buffer;
 	self->end = self->at + held;
-	while ((got = interrupted ? 0 : read(self->fd, self->end, READ_SIZE)) < 0 &&
+	while ((got = interrupted && !self->size ? 0 : read(self->fd, self->end, READ_SIZE)) < 0 &&
 	       (errno == EINTR || errno == EAGAIN))
 		reader_is_idle(self, -1);
 	if (got < 0)

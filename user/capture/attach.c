@@ -324,5 +324,8 @@ uint64_t attachment_loss_bound(const struct attachment *self, const struct misse
 		by_least += least;
 	}
 	free(now.entry);
+	if (now.kprobe != before->kprobe)
+		notice("the recursion guard's figure counts calls in interrupts that landed inside "
+		       "a kprobe, in any task");
 	return MIN(by_least, by_first - MIN(rescued, by_first)) + now.kprobe - before->kprobe;
 }

@@ -45,7 +45,7 @@ struct misses attachment_misses(const struct attachment *attachment);
 
 /*
  * The most calls that can have gone unseen since `before`. `rescued` counts those that the first
- * copy missed and a later one recorded.
+ * copy missed and a later one recorded. Says so if kprobes add to it.
  */
 uint64_t attachment_loss_bound(const struct attachment *attachment, const struct misses *before,
 			       uint64_t rescued);

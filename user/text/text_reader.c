@@ -222,7 +222,7 @@ static int take_line(struct text_reader *self, size_t length)
 		int error = text_stacks_put(&self->stacks, &line);
 
 		if (error == -E2BIG)
-			notice("line %" PRIu64 " of '%s' is over %d calls deep, far more than a "
+			notice("line %" PRIu64 " of '%s' is over %d levels deep, far more than a "
 			       "kernel's stack holds",
 			       self->number, self->input->name, EVENT_MAX_DEPTH);
 		return error;
