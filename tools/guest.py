@@ -236,7 +236,7 @@ def main() -> int:
     try:
         with Guest(args.kernel, smp=args.smp, append=args.append, icount=args.icount) as guest:
             result = guest.run(args.script, args.timeout)
-    except GuestError as error:
+    except (GuestError, subprocess.CalledProcessError) as error:
         print(error, file=sys.stderr)
         return 125
     print(result.out, end="", flush=True)
