@@ -130,10 +130,11 @@ class Guest:
         listener = socket.socket(socket.AF_UNIX)
         listener.bind(str(path))
         listener.listen()
-        # virtiofsd insists on being root and on writing to /run; a user namespace gives it both.
+        # virtiofsd must be root, drop its groups and write to /run; a user namespace allows that.
         namespace = (
             [
                 "unshare",
+                "--map-auto",
                 "--map-root-user",
                 "--mount",
                 "sh",
