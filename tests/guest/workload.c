@@ -116,6 +116,23 @@ static void busy(void)
 		continue;
 }
 
+/* COUNT: that many short-lived children, ten at a time, each with one read. */
+static void forks(void)
+{
+	int file = small_file();
+
+	for (long started = 0; started < number(0); started++) {
+		if (started >= 10)
+			check(wait(NULL));
+		if (check(fork()) == 0) {
+			read_times(file, 1);
+			_exit(0);
+		}
+	}
+	while (wait(NULL) > 0)
+		continue;
+}
+
 static void *read_in_thread(void *times)
 {
 	read_times(small_file(), (long)times);
@@ -320,6 +337,7 @@ int main(int argc, char **argv)
 		{ "reads", 1, reads },
 		{ "timed-reads", 1, timed_reads },
 		{ "busy", 2, busy },
+		{ "forks", 1, forks },
 		{ "family", 0, family },
 		{ "waiters", 1, waiters },
 		{ "renamed", 2, renamed },

@@ -76,6 +76,23 @@ TEST(a_task_switch_prints_a_banner_and_names_the_closer)
 			  " 0)   3.000 us    |  } /* sleeper */\n");
 }
 
+TEST(a_call_that_migrates_never_folds_with_the_next)
+{
+	struct script s = script_defaults();
+
+	script_start(&s);
+	script_enter(&s, 1000, "schedule", NULL);
+	s.next.at.cpu = 1;
+	script_exit(&s, 2000, "schedule");
+	script_enter(&s, 3000, "schedule", NULL);
+	s.next.at.cpu = 0;
+	script_exit(&s, 5000, "schedule");
+	script_expect(&s, " 0)               |  schedule() {\n"
+			  " 1)   1.000 us    |  } /* schedule */\n"
+			  " 1)               |  schedule() {\n"
+			  " 0)   2.000 us    |  }\n");
+}
+
 TEST(a_long_sleep_does_not_hold_back_its_opener)
 {
 	struct script s = script_defaults();

@@ -25,6 +25,7 @@ struct graph_printer {
 	 */
 	ARRAY(struct line) queue;
 	uint64_t head, tail;
+	ARRAY(uint16_t) last_cpu; /* by track */
 	ARRAY(uint32_t) waiting; /* by CPU: 1 plus the place of its opener in the queue, or 0 */
 };
 
@@ -65,8 +66,24 @@ static bool completes_leaf(const struct line *line, const struct step *step)
 	       !(step->written & WRITTEN_UNFOLDED);
 }
 
+/* An opener whose task has gone on elsewhere must not fold with a later call that returns here. */
+static void notice_migration(struct graph_printer *self, const struct step *step)
+{
+	uint16_t *cpu = array_item(&self->last_cpu, step->track);
+	uint32_t place = *cpu == step->at.cpu ? 0 : *array_item(&self->waiting, *cpu);
+
+	*cpu = step->at.cpu;
+	if (place && self->queue.at[place - 1].step.track == step->track) {
+		stop_waiting(self, &self->queue.at[place - 1]);
+		print_queue(self, 0);
+	}
+}
+
 static void put_line(struct graph_printer *self, const struct step *step)
 {
+	if (step->kind != STEP_LOSS)
+		notice_migration(self, step);
+
 	uint32_t *waiting = array_item(&self->waiting, step->at.cpu);
 	struct line *line = *waiting ? &self->queue.at[*waiting - 1] : NULL;
 
@@ -123,6 +140,7 @@ static void destroy(struct step_sink *sink)
 	print_queue(self, UINT64_MAX);
 	graph_lines_deinit(&self->lines);
 	free(self->waiting.at);
+	free(self->last_cpu.at);
 	free(self->queue.at);
 	free(self);
 }
