@@ -189,6 +189,8 @@ def test_a_pipe_that_goes_quiet_is_shown_at_once_and_ends_on_ctrl_c():
         process.stdin.write(" 0)               |  waiting_for_its_children_and_its_exit() {\n")
         process.stdin.flush()
         assert "waiting" in [process.stdout.readline() for _ in range(5)][-1]
+        process.send_signal(signal.SIGINT)
+        assert "(unfinished)" in process.stdout.readline() and process.wait() == 0
 
 
 def others_captures():
@@ -208,5 +210,3 @@ def test_reference_captures_lose_and_invent_no_call(bpfgraph, path):
     assert len(closer.findall(out)) == len(closer.findall(original))
     if path.parent.name == "kernel":
         assert records(out) == records(original)
-        process.send_signal(signal.SIGINT)
-        assert "(unfinished)" in process.stdout.readline() and process.wait() == 0

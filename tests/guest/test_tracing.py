@@ -237,3 +237,13 @@ def test_a_task_that_dies_inside_a_call_leaves_it_unfinished(guest):
     (root,) = Graph(result.out).roots
     assert root.closing == "get_signal (unfinished)" and root.us is None
     assert totals(result.err)["unfinished"] == 1
+
+
+@pytest.mark.kernels("6.12")
+def test_the_live_path_is_clean_under_the_sanitizers(guest):
+    result = run(
+        guest,
+        "/build/sanitized/bpfgraph -G pread64,openat --callees 2 -T touch_atime --pretty --stack "
+        "--srcline -m 8K --record /tmp/r.bpfg -o /tmp/r.txt -- workload busy 3 500",
+    )
+    assert totals(result.err)["calls"] > 0 and "Sanitizer" not in result.err
