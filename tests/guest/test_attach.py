@@ -106,11 +106,12 @@ def test_many_possible_cpus_fall_back_within_the_memory_limit(guest):
     assert re.match(r" {3}\d\) ", (guest.share / "out.txt").read_text().splitlines()[4])
 
 
-@with_kprobes
+@pytest.mark.kernels("6.12")
 def test_learn_narrows_to_what_ran_and_saves_the_list(guest):
     script = """
         rm -f /tmp/stop
-        bpfgraph --no-inline -G pread64 -T 'vfs_*,shmem_*,touch_*' --learn 3 --save-list list \
+        /build/sanitized/bpfgraph --no-inline -G pread64 -T 'vfs_*,shmem_*,touch_*' \
+            --learn 3 --save-list list \
             --duration 2 -- bash -c 'while true; do workload reads 1; sleep 0.2; done'
     """
     result = run(guest, script)

@@ -35,7 +35,7 @@ void *array_grow(void *items, size_t *capacity, size_t needed, size_t size)
 	__attribute__((returns_nonnull));
 
 #define array_reserve(array, needed)                                                      \
-	((needed) > (array)->capacity ?                                                   \
+	((needed) > (array)->capacity || !(array)->at ?                                   \
 		 (void)((array)->at = array_grow((array)->at, &(array)->capacity, needed, \
 						 sizeof(__typeof__(*(array)->at)))) :     \
 		 (void)0)

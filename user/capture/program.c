@@ -11,6 +11,8 @@
 #define LICENSE "Dual BSD/GPL"
 #define MODULE_NAME_SIZE 64
 
+static struct program_templates *being_filled;
+
 static void *duplicate(const void *data, size_t size)
 {
 	return memcpy(must_alloc(1, size), data, size);
@@ -29,7 +31,7 @@ static void bind_kfunc(struct bpf_insn *instruction, int placeholder, uint32_t b
 static int keep_template(struct bpf_program *program, struct bpf_prog_load_opts *options,
 			 long cookie)
 {
-	struct program_templates *templates = (struct program_templates *)cookie;
+	struct program_templates *templates = being_filled;
 	const char *role = strchr(bpf_program__section_name(program), '/') + 1;
 	struct program_template *template = strcmp(role, "entry") == 0 ? &templates->entry :
 					    strcmp(role, "exit") == 0  ? &templates->exit :
@@ -66,21 +68,22 @@ static int keep_template(struct bpf_program *program, struct bpf_prog_load_opts 
 
 int program_templates_init(struct program_templates *templates)
 {
-	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)templates,
-		    .prog_prepare_load_fn = keep_template);
+	/* Registered once and for good: libbpf 1.1 frees its table twice if it is ever emptied. */
+	static int handler;
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = keep_template);
 
-	*templates = (struct program_templates){
-		.handler = libbpf_register_prog_handler("bpfgraph/", BPF_PROG_TYPE_TRACING, 0,
-							&options),
-	};
-	return templates->handler < 0 ? templates->handler : 0;
+	if (handler <= 0)
+		handler = libbpf_register_prog_handler("bpfgraph/", BPF_PROG_TYPE_TRACING, 0,
+						       &options);
+	*templates = (struct program_templates){};
+	being_filled = templates;
+	return handler < 0 ? handler : 0;
 }
 
 void program_templates_seal(struct program_templates *templates)
 {
-	if (templates->handler > 0)
-		libbpf_unregister_prog_handler(templates->handler);
-	templates->handler = 0;
+	if (being_filled == templates)
+		being_filled = NULL;
 }
 
 void program_templates_deinit(struct program_templates *templates)

@@ -25,7 +25,6 @@ struct program_templates {
 	uint32_t any_function;
 	uint32_t session_is_return;
 	uint32_t session_cookie;
-	int handler;
 };
 
 /*
