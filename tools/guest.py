@@ -130,10 +130,11 @@ class Guest:
         listener = socket.socket(socket.AF_UNIX)
         listener.bind(str(path))
         listener.listen()
-        # virtiofsd insists on being root and on writing to /run; a user namespace gives it both.
+        # virtiofsd must be root, drop its groups and write to /run; a user namespace allows that.
         namespace = (
             [
                 "unshare",
+                "--map-auto",
                 "--map-root-user",
                 "--mount",
                 "sh",
@@ -236,7 +237,7 @@ def main() -> int:
     try:
         with Guest(args.kernel, smp=args.smp, append=args.append, icount=args.icount) as guest:
             result = guest.run(args.script, args.timeout)
-    except GuestError as error:
+    except (GuestError, subprocess.CalledProcessError) as error:
         print(error, file=sys.stderr)
         return 125
     print(result.out, end="", flush=True)
