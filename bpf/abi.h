@@ -11,6 +11,8 @@
 #define TASK_SLOTS 12288 /* tasks that can be inside traced calls at once */
 #define TID_LIMIT (1U << 22)
 #define COMM_SIZE 16
+#define MAX_CHOSEN_CGROUPS 1024
+#define NO_CGROUP 0
 #define PLAIN_STACK_SIZE 16384 /* and its alignment */
 
 /*
@@ -104,6 +106,7 @@ struct batch {
 	__u32 irq_stack; /* these calls are on an interrupt stack, whatever the preempt count says
 			  */
 	char comm[COMM_SIZE];
+	__u64 cgroup; /* of the outermost calls' task as they began, if cgroups are asked for */
 	struct record records[BATCH_RECORDS];
 };
 
@@ -119,6 +122,7 @@ struct slot {
 	__u64 slept; /* nanoseconds that this slot's tasks spent switched out */
 	__u64 parked_at;
 	__u64 parked_task;
+	__u64 cgroup_verdict; /* the last one: what was asked, and in bit 0 the answer */
 	/* While a program reads values: where on the stack it runs, and under what preempt count.
 	 */
 	__u32 fetch_addr;
@@ -170,6 +174,7 @@ struct recording_switch {
 struct collector_state {
 	struct recording_switch recording;
 	__u32 fresh_slot; /* the first that was never handed out */
+	__u32 cgroup_epoch; /* the agent raises it when it changes the chosen cgroups */
 	struct cpu_state cpus[MAX_CPUS];
 	__u8 slot_use[FIRST_TASK_SLOT(MAX_CPUS) + TASK_SLOTS];
 };
@@ -226,6 +231,8 @@ struct collector_config {
 	__u8 retval;
 	__u8 stacks; /* enum stack_capture */
 	__u8 sleep_time;
+	__u8 cgroups;
+	__u8 cgroup_filter;
 	struct comm_filter comms[MAX_COMMS];
 };
 
@@ -235,6 +242,12 @@ struct collector_config {
  */
 #define CALL_SESSION_IS_RETURN 0x7fff0001
 #define CALL_SESSION_COOKIE 0x7fff0002
+
+struct cgroup_news {
+	__u64 id;
+	__u64 removed;
+	char path[1024]; /* as long as the tracepoint's */
+};
 
 #define PEEK_SIZE 16384
 

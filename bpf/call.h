@@ -2,6 +2,7 @@
 /* Records an entry or an exit in any lane, under any options. */
 #pragma once
 
+#include "cgroup.h"
 #include "context.h"
 #include "tally.h"
 #include "values.h"
@@ -19,11 +20,14 @@ static __always_inline bool is_wanted(const struct hold *hold, __u32 tag)
 {
 	__u32 depth = hold->outer_depth + hold->slot->depth;
 
+	if (depth && config.cgroups && !hold->slot->depth)
+		cgroup_admit(hold->index, false);
 	if (depth)
 		return !config.max_depth || depth < config.max_depth;
 	if (!(tag & TAG_ROOT))
 		return false;
-	return !hold->cpu->excluded && (!config.comm_count || comm_is_chosen(hold->index));
+	return !hold->cpu->excluded && (!config.comm_count || comm_is_chosen(hold->index)) &&
+	       (!config.cgroups || cgroup_admit(hold->index, true));
 }
 
 static __always_inline bool is_kprobe_tail_call(const struct slot *slot, __u32 *addr)

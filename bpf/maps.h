@@ -45,6 +45,13 @@ struct {
 	__type(value, __u64);
 } buckets SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u64);
+	__type(value, __u8);
+} chosen_cgroups SEC(".maps");
+
 /* Two tables by thread id, in pages because an array map pads each value to 8 bytes. */
 #define TIDS_PER_PAGE 1024
 

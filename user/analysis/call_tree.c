@@ -1,6 +1,8 @@
 /* Merges calls by their path from the root. */
 #include "analysis/call_tree.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 #include "output/columns.h"
 
@@ -73,17 +75,23 @@ static struct path *group_of(struct call_tree *self, const struct task *task)
 	const struct tree_keys *keys = &self->keys;
 	char comm[TASK_NAME_SIZE] = "", other[TASK_NAME_SIZE];
 	uint64_t key = keys->tid ? task->tid : 0;
+	const char *container = keys->container ? cgroup_label(task->cgroup) : "";
 	struct group *group;
 
+	if (keys->container)
+		key ^= text_hash(container, strlen(container));
 	if (keys->comm)
 		key ^= text_hash(comm, strlen(task_comm(comm, task)));
 	for (; (group = map_get(&self->by_task, key)); key++) {
-		if ((!keys->tid || group->task.tid == task->tid) &&
+		if (strcmp(group->container, container) == 0 &&
+		    (!keys->tid || group->task.tid == task->tid) &&
 		    (!keys->comm || strcmp(task_comm(other, &group->task), comm) == 0))
 			return &group->path;
 	}
 	group = *array_add(&self->groups) = NEW(struct group);
 	group->task = *task;
+	group->task.cgroup = NULL;
+	snprintf(group->container, sizeof(group->container), "%s", container);
 	map_put(&self->by_task, key, group);
 	group->path.id = ++self->last_id;
 	return &group->path;
@@ -126,14 +134,18 @@ static struct path *child_of(struct call_tree *self, struct path *parent, const 
 static void open_frame(struct call_tree *self, struct tree_stack *stack, const struct step *step)
 {
 	size_t depth = stack->frames.count;
-	struct path *parent =
-		depth ? stack->frames.at[depth - 1].path : group_of(self, &step->at.task);
+	const struct cgroup *cgroup = self->keys.container ? step->at.task.cgroup : NULL;
+	/* By container, an interrupt is a root of its own. */
+	struct path *parent = depth && stack->frames.at[depth - 1].cgroup == cgroup ?
+				      stack->frames.at[depth - 1].path :
+				      group_of(self, &step->at.task);
 	bool detached = may_be_renamed(step);
 	struct path *path =
 		detached ? new_path(self, parent) : child_of(self, parent, label_of(self, step));
 
-	*array_add(&stack->frames) =
-		(struct tree_frame){ .path = path, .number = self->frames++, .detached = detached };
+	*array_add(&stack->frames) = (struct tree_frame){
+		.path = path, .number = self->frames++, .cgroup = cgroup, .detached = detached
+	};
 }
 
 static void add_calls(struct path *path, uint64_t calls, uint64_t longest, struct bookmark slowest)
@@ -280,6 +292,17 @@ void call_tree_deinit(struct call_tree *self)
 	map_deinit(&self->by_line, NULL);
 	map_deinit(&self->by_task, NULL);
 	map_deinit(&self->by_parent, NULL);
+}
+
+char *group_name(char name[GROUP_NAME_SIZE], const struct call_tree *tree,
+		 const struct group *group)
+{
+	char task[TASK_NAME_SIZE];
+
+	snprintf(name, GROUP_NAME_SIZE, "%s%s%s", group->container,
+		 tree->keys.container && tree->keys.tid ? " " : "",
+		 tree->keys.tid ? task_name(task, &group->task) : "");
+	return name;
 }
 
 const struct path *path_next(const struct path *top, const struct path *path)

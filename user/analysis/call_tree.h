@@ -8,6 +8,7 @@
 struct tree_keys {
 	bool comm;
 	bool tid;
+	bool container;
 	bool line; /* the source line of each call */
 	bool full_source_path; /* in labels */
 };
@@ -48,13 +49,15 @@ struct path {
 /* The tasks that the keys do not tell apart. */
 struct group {
 	struct path path;
-	struct task task; /* the first of them */
+	struct task task; /* the first of them, without its cgroup */
+	char container[CGROUP_LABEL_SIZE]; /* empty unless that is a key */
 };
 
 struct tree_frame {
 	struct path *path;
 	struct beneath beneath;
 	uint64_t number;
+	const struct cgroup *cgroup;
 	bool detached; /* `path` is its own until the frame closes, and has a name for sure */
 };
 
@@ -81,6 +84,17 @@ struct call_tree {
 
 void call_tree_put(struct call_tree *self, const struct step *step);
 void call_tree_deinit(struct call_tree *self);
+
+#define GROUP_NAME_SIZE (CGROUP_LABEL_SIZE + TASK_NAME_SIZE)
+
+/* Whether exports show a frame for each group, and what that is called. Returns `name`. */
+static inline bool tree_names_groups(const struct call_tree *tree)
+{
+	return tree->keys.tid || tree->keys.container;
+}
+
+char *group_name(char name[GROUP_NAME_SIZE], const struct call_tree *tree,
+		 const struct group *group);
 
 /* Walks the paths beneath `top`, parents first: returns the one after `path`, or NULL. */
 const struct path *path_next(const struct path *top, const struct path *path);

@@ -4,17 +4,44 @@
 #include <string.h>
 
 #include "analysis/naming.h"
+#include "base/text.h"
+
+static struct profile_row *add_row(struct profile *self, const struct step *step)
+{
+	struct profile_row *row = *array_add(&self->rows) = NEW(struct profile_row);
+
+	row->function = step->function;
+	row->kind = step->frame;
+	return row;
+}
+
+static struct profile_row *row_in_container(struct profile *self, const struct step *step)
+{
+	const char *label = cgroup_label(step->at.task.cgroup);
+	uint64_t key = text_hash(label, strlen(label)) ^ frame_key(step);
+	struct profile_row *row;
+
+	for (; (row = map_get(&self->by_label, key)); key++) {
+		if (row->function == step->function && row->kind == step->frame &&
+		    strcmp(row->container, label) == 0)
+			return row;
+	}
+	row = add_row(self, step);
+	row->container = label;
+	map_put(&self->by_label, key, row);
+	return row;
+}
 
 static struct profile_row *row_of(struct profile *self, const struct step *step)
 {
+	if (self->by_container)
+		return row_in_container(self, step);
+
 	size_t key = frame_key(step);
 	struct profile_row **row = array_item(&self->by_key, key);
 
-	if (!*row) {
-		*row = *array_add(&self->rows) = NEW(struct profile_row);
-		(*row)->function = step->function;
-		(*row)->kind = step->frame;
-	}
+	if (!*row)
+		*row = add_row(self, step);
 	return *row;
 }
 
@@ -130,6 +157,8 @@ static int compare_rows(const void *left, const void *right, void *key)
 	enum profile_order order = *(enum profile_order *)key;
 	int by_value = descending(sort_value(a, order), sort_value(b, order));
 
+	if (!by_value && a->container)
+		by_value = strcmp(a->container, b->container);
 	if (by_value)
 		return by_value;
 	return strcmp(a->function->label, b->function->label) ?: descending(b->kind, a->kind);
@@ -154,5 +183,6 @@ void profile_deinit(struct profile *self)
 	}
 	free(self->rows.at);
 	free(self->by_key.at);
+	map_deinit(&self->by_label, NULL);
 	free(self->tracks.at);
 }

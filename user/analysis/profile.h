@@ -7,6 +7,7 @@
 /* A function's calls, or its inline frames. Incomplete ones count only in `incomplete`. */
 struct profile_row {
 	const struct function *function;
+	const char *container; /* NULL unless the profile is by container */
 	enum frame_kind kind;
 	uint32_t open; /* its frames on all stacks just now, but for those in doubt */
 	uint64_t count;
@@ -31,11 +32,13 @@ struct profile_stack {
 	size_t in_doubt; /* how many of them have `counted_by_row` */
 };
 
-/* All zeroes is an empty one. */
+/* All zeroes, but for `by_container`, is an empty one. */
 struct profile {
+	bool by_container;
 	ARRAY(struct profile_row *) rows;
 	struct coverage coverage;
 	ARRAY(struct profile_row *) by_key;
+	struct map by_label; /* in its place, by container */
 	ARRAY(struct profile_stack) tracks;
 };
 

@@ -54,8 +54,10 @@ static void see(struct task_tree *self, const struct task *task)
 	}
 
 	uint32_t first_parent = node->task.parent_pid ?: task->parent_pid;
+	const struct cgroup *cgroup = task->cgroup ?: node->task.cgroup; /* an interrupt has none */
 
 	node->task = *task;
+	node->task.cgroup = cgroup;
 	node->task.parent_pid = first_parent;
 	node->latest_parent = task->parent_pid ?: node->latest_parent;
 }

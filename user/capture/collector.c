@@ -97,13 +97,16 @@ static int configure(struct collector *self, const struct collector_options *opt
 		.retval = options->retval,
 		.stacks = options->stacks,
 		.sleep_time = options->sleep_time,
+		.cgroups = options->cgroups,
+		.cgroup_filter = cgroup_filters_are_set(&tasks->cgroups),
 	};
 	if (options->histogram)
 		config->buckets = options->histogram->layout;
 	config->plain = config->stack_size == PLAIN_STACK_SIZE && !options->histogram &&
-			!tasks->cpus && !config->comm_count && !config->max_depth &&
-			!config->hiding && !config->no_irqs && !config->exit_state &&
-			!config->args && !config->retval && !config->stacks && !config->sleep_time;
+			!config->cgroups && !tasks->cpus && !config->comm_count &&
+			!config->max_depth && !config->hiding && !config->no_irqs &&
+			!config->exit_state && !config->args && !config->retval &&
+			!config->stacks && !config->sleep_time;
 	for (size_t i = 0; i < tasks->comms.count; i++)
 		config->comms[i] = comm_filter_of(tasks->comms.at[i]);
 	return kernel_find_irq_bits(kernel, &config->hardirq_mask, &config->nmi_mask);
@@ -205,6 +208,8 @@ static int load(struct collector *self, const struct task_filters *tasks,
 	bpf_map__set_max_entries(bpf->maps.exit_guards,
 				 bpf->rodata->config.preemptible ? self->plan->points.count : 1);
 	bpf_map__set_max_entries(bpf->maps.buckets, bpf->rodata->config.buckets.count ?: 1);
+	if (bpf->rodata->config.cgroup_filter)
+		bpf_map__set_max_entries(bpf->maps.chosen_cgroups, MAX_CHOSEN_CGROUPS);
 	if (!self->targeted)
 		bpf_map__set_max_entries(bpf->maps.marks, 1);
 
@@ -221,6 +226,7 @@ static int load(struct collector *self, const struct task_filters *tasks,
 	for (uint32_t cpu = 0; cpu < kernel->possible_cpus; cpu++)
 		self->state->cpus[cpu].excluded = tasks->cpus && !tasks->cpus[cpu];
 	self->buckets = bpf_map__fd(bpf->maps.buckets);
+	self->chosen_cgroups = bpf_map__fd(bpf->maps.chosen_cgroups);
 	self->source.state = self->state;
 	self->source.slots = bpf_map__fd(bpf->maps.slots);
 	self->source.slot_count = count_slots(kernel);

@@ -16,6 +16,7 @@ struct task_filters {
 	struct id_list pids;
 	struct id_list tids;
 	struct strings comms;
+	struct cgroup_filters cgroups;
 	bool *cpus; /* MAX_CPUS of them, or NULL for all */
 	bool no_inherit;
 };
@@ -26,6 +27,7 @@ struct collector_options {
 	uint64_t ring_size; /* per CPU; 0 for the default */
 	uint32_t max_depth; /* 0 for no limit */
 	enum stack_capture stacks;
+	bool cgroups; /* label calls with them; a filter on them needs this */
 	bool no_irqs;
 	bool exit_flags;
 	bool sleep_time;
@@ -43,6 +45,7 @@ struct collector {
 	struct misses misses_at_start;
 	struct drain_source source;
 	int buckets;
+	int chosen_cgroups;
 	bool targeted;
 };
 

@@ -260,6 +260,8 @@ uint32_t decoder_run(struct decoder *self, struct lane_history *lane, const stru
 	event->at.cpu = batch->cpu;
 	event->at.task = (struct task){ batch->tid, batch->pid, batch->parent_pid };
 	strncpy(event->at.task.comm, batch->comm, COMM_SIZE - 1);
+	if (batch->cgroup != NO_CGROUP)
+		event->at.task.cgroup = cgroups_find(self->cgroups, batch->cgroup);
 	do {
 		const struct record *record = &batch->records[at];
 		enum record_kind kind = kind_of(record);

@@ -1,6 +1,7 @@
 /* Turns the records of the collector's batches into events. */
 #pragma once
 
+#include "capture/cgroups.h"
 #include "stack/event.h"
 
 /* Gives meaning to the numbers in records. Each is asked about once. */
@@ -29,6 +30,7 @@ struct decoder {
 	struct backtrace *backtrace;
 	char flags[256][FLAGS_SIZE];
 	struct event event;
+	struct cgroups *cgroups; /* to be set if the collector labels its batches */
 };
 
 void decoder_init(struct decoder *decoder, struct namer *namer, struct event_sink *out,

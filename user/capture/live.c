@@ -82,7 +82,8 @@ static bool listed_tasks_ended(const struct task_filters *tasks)
 static bool traces_command(const struct live_options *options)
 {
 	return options->command && !options->all_tasks && !options->tasks.cpus &&
-	       !has_listed_tasks(&options->tasks);
+	       !has_listed_tasks(&options->tasks) &&
+	       !cgroup_filters_are_set(&options->tasks.cgroups);
 }
 
 static int make_plan(struct live *self)
@@ -105,6 +106,8 @@ int live_init(struct live *self, const struct live_options *options, struct code
 			    0;
 
 	error = error ?: kernel_create(&self->kernel) ?: check_tasks(&options->tasks, self->kernel);
+	if (!error && options->collector.cgroups)
+		error = cgroups_init(&self->cgroups, &options->tasks.cgroups);
 	if (error)
 		return error;
 
@@ -181,6 +184,8 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 	struct decoder decoder;
 
 	decoder_init(&decoder, &self->names.namer, out, collected->strings, collected->exit_flags);
+	decoder.cgroups = &self->cgroups;
+	cgroups_poll(&self->cgroups);
 
 	int error = drain_create(&drain, &collector->source, &decoder);
 
@@ -200,6 +205,8 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 		       self->plan.points.count == 1 ? "" : "s", duration ? "" : "; Ctrl-C ends it");
 
 	for (uint64_t next_check = 0; !error && !is_over(self, stop, &next_check);) {
+		cgroups_poll(&self->cgroups);
+
 		int hurry = drain_round(drain, kernel_now(self->kernel));
 
 		if (hurry < 0)
@@ -239,6 +246,8 @@ static int attach(struct live *self, bool targeted)
 
 	if (error)
 		return error;
+	cgroups_publish(&self->cgroups, self->collector->chosen_cgroups,
+			&self->collector->state->cgroup_epoch);
 	if (!earlier) {
 		if (options->command)
 			error = command_fork(&self->command,
@@ -317,6 +326,7 @@ int live_deinit(struct live *self)
 		self->command.pid && self->command.socket < 0 ? command_wait(&self->command) : 0;
 
 	command_deinit(&self->command);
+	cgroups_deinit(&self->cgroups);
 	live_names_deinit(&self->names);
 	plan_deinit(&self->plan);
 	selection_deinit(&self->selection);

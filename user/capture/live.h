@@ -34,6 +34,7 @@ struct live {
 	struct selection selection;
 	struct plan plan;
 	struct live_names names;
+	struct cgroups cgroups;
 	struct command command;
 	struct collector *collector;
 	bool interrupted_command;

@@ -23,6 +23,7 @@ struct export
 {
 	enum format format;
 	bool per_task;
+	bool by_container;
 	const char *title;
 	struct call_tree tree;
 };
@@ -75,9 +76,11 @@ static int run_export(struct options *options)
 	export->tree.keys = (struct tree_keys){
 		.comm = export->per_task,
 		.tid = export->per_task,
+		.container = export->by_container,
 		.line = options->srcline || options->full_source_path || format == FORMAT_PPROF,
 		.full_source_path = options->full_source_path,
 	};
+	options->live.collector.cgroups = export->by_container;
 	options->live.debug.lines = export->tree.keys.line || format == FORMAT_JSONL;
 	if (format == FORMAT_CHROME || format == FORMAT_JSONL)
 		options->values.args = options->values.retval = true;
@@ -106,6 +109,8 @@ static const struct option_spec own_options[] = {
 	{ "format", 'f', "NAME", 0, set_format, AT(format), FORMATS, FORMATS },
 	OPTION_FLAG("per-task", 0, 0, AT(per_task),
 		    "keep tasks apart in folded, flamegraph and pprof"),
+	{ "by", 0, "KEY", 0, option_by_container, AT(by_container),
+	  "container: keep containers apart likewise", "container" },
 	{ "title", 0, "TEXT", 0, option_text, AT(title), "the heading of a flame graph",
 	  "some text" },
 	{},

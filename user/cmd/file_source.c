@@ -40,6 +40,7 @@ static int open_recording(struct file_source *self, struct options *options, str
 		.cpus = MIN(MAX(info_get_number(described, "cpus"), 1), EVENT_MAX_CPUS),
 		.has_times = true,
 		.has_tasks = true,
+		.has_containers = info_get_number(described, "has_containers"),
 		.has_args = info_get_number(described, "has_args"),
 		.has_retvals = info_get_number(described, "has_retvals"),
 		.has_sleep_times = info_get_number(described, "has_sleep_times"),
@@ -109,6 +110,13 @@ static int check_contents(const struct options *options, const struct trace_info
 		  "task column", "-p, --tid or --comm" },
 	};
 
+	if ((options->containers || live->collector.cgroups ||
+	     cgroup_filters_are_set(&live->tasks.cgroups)) &&
+	    !info->has_containers)
+		return fail(ENODATA,
+			    "'%s' does not say which containers made its calls; use 'bpfgraph "
+			    "record --graph-opts container'",
+			    name);
 	for (size_t i = 0; i < ARRAY_SIZE(needs); i++) {
 		if (needs[i].unmet)
 			return fail(ENODATA, "'%s' has no %s, which %s needs", name, needs[i].what,
@@ -170,6 +178,8 @@ int file_source_run(struct file_source *self, const struct options *options, str
 	int error = self->player ? player_run(self->player, filter ?: out, stop) :
 				   text_reader_run(self->text, filter ?: out, stop);
 
+	if (filter && !error)
+		error = filter_check_containers(filter);
 	filter_destroy(filter);
 	return error;
 }

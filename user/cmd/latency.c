@@ -2,6 +2,7 @@
 
 #include "analysis/coverage.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "cmd/commands.h"
 #include "cmd/option_table.h"
 #include "cmd/skip_values.h"
@@ -11,11 +12,17 @@ struct latency {
 	bool nanoseconds;
 	bool hide_empty;
 	bool use_bpf;
+	bool by_container;
 	uint32_t range, least, most; /* in units; 0 if not given */
 	struct histogram histogram;
 };
 
 enum choice { CHOICE_UNKNOWN, CHOICE_MEASURED, CHOICE_IGNORED };
+
+struct container_histogram {
+	const char *label;
+	struct histogram histogram;
+};
 
 struct latency_sink {
 	struct step_sink sink;
@@ -23,6 +30,8 @@ struct latency_sink {
 	struct latency *latency;
 	struct coverage coverage;
 	ARRAY(uint8_t) choices; /* by function id */
+	ARRAY(struct container_histogram *) containers;
+	struct map by_label;
 };
 
 /* The roots that -G names come through the filter too. */
@@ -40,6 +49,41 @@ static bool is_measured(struct latency_sink *self, const struct function *functi
 	return *choice == CHOICE_MEASURED;
 }
 
+static struct histogram *histogram_of(struct latency_sink *self, const char *label)
+{
+	uint64_t key = text_hash(label, strlen(label));
+	struct container_histogram *found;
+
+	for (; (found = map_get(&self->by_label, key)); key++) {
+		if (strcmp(found->label, label) == 0)
+			return &found->histogram;
+	}
+	found = *array_add(&self->containers) = NEW(struct container_histogram);
+	found->label = label;
+	found->histogram.layout = self->latency->histogram.layout;
+	map_put(&self->by_label, key, found);
+	return &found->histogram;
+}
+
+static int by_total(const void *left, const void *right)
+{
+	const struct container_histogram *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return descending(a->histogram.total, b->histogram.total) ?: strcmp(a->label, b->label);
+}
+
+static void print_containers(struct latency_sink *self)
+{
+	struct writer *writer = self->pipeline->writer;
+
+	qsort(self->containers.at, self->containers.count, sizeof(void *), by_total);
+	array_each(each, &self->containers) {
+		writer_format(writer, "%s# container: %s\n",
+			      each == self->containers.at ? "" : "\n", (*each)->label);
+		latency_print(writer, &(*each)->histogram, self->latency->hide_empty);
+	}
+}
+
 static void finish(struct latency_sink *self)
 {
 	struct pipeline *pipeline = self->pipeline;
@@ -52,10 +96,14 @@ static void finish(struct latency_sink *self)
 		return;
 	}
 	coverage->calls = self->latency->histogram.count;
-	if (!pipeline->options->input)
+	if (pipeline->options->live.collector.histogram)
 		coverage->incomplete = totals->unfinished + totals->lost[LOSS_NO_EXIT];
 	coverage_add_totals(coverage, totals);
-	latency_print(pipeline->writer, &self->latency->histogram, self->latency->hide_empty);
+	if (self->containers.count)
+		print_containers(self);
+	else
+		latency_print(pipeline->writer, &self->latency->histogram,
+			      self->latency->hide_empty);
 	coverage_print_gaps(pipeline->writer, coverage);
 }
 
@@ -68,6 +116,9 @@ static void put_step(struct step_sink *sink, const struct step *step)
 		coverage_add_close(&self->coverage, step);
 		if (step->timed)
 			histogram_add(&self->latency->histogram, step->duration);
+		if (step->timed && self->latency->by_container)
+			histogram_add(histogram_of(self, cgroup_label(step->at.task.cgroup)),
+				      step->duration);
 	} else if (step->kind == STEP_LOSS) {
 		coverage_add_loss(&self->coverage, step);
 	} else if (step->kind == STEP_END) {
@@ -80,6 +131,8 @@ static void destroy(struct step_sink *sink)
 	struct latency_sink *self = container_of(sink, struct latency_sink, sink);
 
 	free(self->choices.at);
+	free(self->containers.at);
+	map_deinit(&self->by_label, free);
 	free(self);
 }
 
@@ -132,7 +185,8 @@ static int run_latency(struct options *options)
 
 	if (check_usage(options) || lay_out_buckets(latency))
 		return STATUS_FAILURE;
-	if (!options->input)
+	options->live.collector.cgroups = latency->by_container;
+	if (!options->input && !latency->by_container)
 		options->live.collector.histogram = &latency->histogram;
 	/* Inline frames have no durations, so DWARF would only slow the start. */
 	if (!OPTION_GIVEN(options, live.debug.mode))
@@ -158,6 +212,8 @@ static const struct option_spec own_options[] = {
 	  "where the first of them ends (the range)", UNITS },
 	{ "max-latency", 0, "N", 0, set_units, AT(most),
 	  "where the last of them begins (after 20 ranges)", UNITS },
+	{ "by", 0, "KEY", 0, option_by_container, AT(by_container),
+	  "container: a histogram for each container", "container" },
 	OPTION_FLAG("hide-empty", 0, 0, AT(hide_empty), "leave out empty buckets"),
 	OPTION_FLAG("use-bpf", 'b', 0, AT(use_bpf), "as in perf; it is always so"),
 	{},

@@ -127,6 +127,17 @@ static int add_comm(void *field, const char *text)
 	return valid(*text && comms->count <= MAX_COMMS);
 }
 
+static int add_text(void *field, const char *text)
+{
+	strings_add(field, text);
+	return valid(*text);
+}
+
+int option_by_container(void *field, const char *text)
+{
+	return valid(*(bool *)field = strcmp(text, "container") == 0);
+}
+
 static int set_error(void *field, const char *text)
 {
 	*(int *)field = text ? errno_parse(text) : ANY_ERROR;
@@ -199,6 +210,7 @@ static const struct option_spec graph_opts[] = {
 	FLAG("nosleep-time", 0, 0, live.collector.sleep_time, "leave out time switched out"),
 	FLAG("noirqs", 0, 0, live.collector.no_irqs, "leave out calls in hardirqs and NMIs"),
 	FLAG("verbose", 0, 0, verbose_columns, "time, task and flags columns"),
+	FLAG("container", 0, 0, containers, "the container of each root call"),
 	FLAG("tail", 0, 0, tail, "name every closing brace"),
 	FLAG("noduration", 0, 0, no_duration, "no duration column"),
 	{ "thresh", 0, "US", 0, set_microseconds, AT(threshold),
@@ -242,6 +254,10 @@ const struct option_spec option_table[] = {
 	FLAG("all-cpus", 'a', OPTIONS_FILTER, live.all_tasks, "every task, while the command runs"),
 	{ "comm", 0, "NAME", OPTIONS_FILTER, add_comm, AT(live.tasks.comms),
 	  "tasks of this name, which may end in *; repeatable", "a task name, at most 8 times" },
+	{ "cgroup", 0, "PATH", OPTIONS_FILTER, add_text, AT(live.tasks.cgroups.paths),
+	  "tasks in this cgroup or beneath it; repeatable", "a path such as /system.slice" },
+	{ "container", 0, "NAME", OPTIONS_FILTER, add_text, AT(live.tasks.cgroups.containers),
+	  "the same for a container or unit, by name or id prefix", "a name or an id" },
 	FLAG("no-inherit", 0, OPTIONS_FILTER, live.tasks.no_inherit, "do not follow new children"),
 	FLAG("inherit", 0, OPTIONS_FILTER, inherit, "follow them (the default, except in 'bpfgraph ftrace')"),
 	{ "delay", 'D', "MS", OPTIONS_FILTER, set_milliseconds, AT(live.delay),

@@ -35,6 +35,9 @@ extern const struct option_spec option_table[];
 int option_flag(void *field, const char *text);
 int option_text(void *field, const char *text);
 
+/* Sets a bool for the word "container". */
+int option_by_container(void *field, const char *text);
+
 /* To build parsers from. option_word() stores the index of `text` among `words`, in an enum. */
 int option_count(uint32_t *field, const char *text, uint32_t least, uint32_t most);
 int option_word(unsigned int *field, const char *text, const char *const *words, size_t count);

@@ -183,6 +183,8 @@ void options_deinit(struct options *options)
 	patterns_deinit(&live->functions.never);
 	patterns_deinit(&live->functions.hidden);
 	strings_deinit(&live->tasks.comms);
+	strings_deinit(&live->tasks.cgroups.paths);
+	strings_deinit(&live->tasks.cgroups.containers);
 	free(live->tasks.pids.at);
 	free(live->tasks.tids.at);
 	free(live->tasks.cpus);

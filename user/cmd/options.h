@@ -51,6 +51,7 @@ struct options {
 	struct root_test root_test;
 	uint64_t threshold;
 	bool by_task;
+	bool containers;
 	bool stack;
 	bool srcline;
 	bool full_source_path;

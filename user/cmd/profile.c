@@ -7,6 +7,7 @@
 struct profile_options {
 	enum profile_order order;
 	bool json;
+	bool by_container;
 };
 
 struct profile_sink {
@@ -50,12 +51,15 @@ static struct step_sink *create_sink(struct pipeline *pipeline)
 
 	self->sink = (struct step_sink){ put_step, destroy };
 	self->pipeline = pipeline;
+	self->profile.by_container =
+		((struct profile_options *)pipeline->options->own)->by_container;
 	pipeline_skip_values(pipeline);
 	return &self->sink;
 }
 
 static int run_profile(struct options *options)
 {
+	options->live.collector.cgroups = ((struct profile_options *)options->own)->by_container;
 	return pipeline_run(options, create_sink);
 }
 
@@ -76,6 +80,8 @@ static const struct option_spec own_options[] = {
 	{ "sort", 's', "KEY", 0, set_order, AT(order),
 	  "total (the default), self, avg, max, count or name",
 	  "total, self, avg, max, count or name" },
+	{ "by", 0, "KEY", 0, option_by_container, AT(by_container),
+	  "container: a row for each container and function", "container" },
 	OPTION_FLAG("json", 0, 0, AT(json), "print an array of objects, with times in ns"),
 	{},
 };

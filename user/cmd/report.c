@@ -91,7 +91,8 @@ static void settle(struct options *options)
 		       strcmp(terminal, "dumb") != 0;
 	if (!report->has_threshold)
 		style->chains.threshold = style->percent_limit ?: DEFAULT_THRESHOLD;
-	style->by_function |= !style->keys.comm && !style->keys.tid;
+	style->by_function |= !style->keys.comm && !style->keys.tid && !style->keys.container;
+	options->live.collector.cgroups = style->keys.container;
 	style->keys.line |= options->srcline || options->full_source_path;
 	style->keys.full_source_path = options->full_source_path;
 	report->tree.keys = style->keys;
@@ -147,10 +148,12 @@ static bool take_chain_word(struct report *report, const char *word)
 static bool take_sort_word(struct report *report, const char *word)
 {
 	/* perf's "pid" is the thread id. */
-	static const char *const words[] = { "function", "symbol", "sym", "comm", "tid", "pid" };
+	static const char *const words[] = { "function", "symbol", "sym",      "comm",
+					     "tid",	 "pid",	   "container" };
 	struct report_style *style = &report->style;
-	bool *const keys[] = { &style->by_function, &style->by_function, &style->by_function,
-			       &style->keys.comm,   &style->keys.tid,	 &style->keys.tid };
+	bool *const keys[] = { &style->by_function,   &style->by_function, &style->by_function,
+			       &style->keys.comm,     &style->keys.tid,	   &style->keys.tid,
+			       &style->keys.container };
 	unsigned int index;
 
 	if (option_word(&index, word, words, ARRAY_SIZE(words)))
@@ -199,7 +202,8 @@ static const struct option_spec own_options[] = {
 	  "any of graph|fractal|flat|folded|none, a percentage, caller|callee, function|srcline and "
 	  "percent|period|count, with commas; the filter is --nograph-funcs" },
 	{ "sort", 's', "KEYS", 0, set_sort, 0,
-	  "a row for each function (the default), comm or tid", "function, comm or tid, with commas" },
+	  "a row for each function (the default), comm, tid or container",
+	  "function, comm, tid or container, with commas" },
 	OPTION_FLAG("no-children", 0, 0, AT(style.by_self), "order the rows by self time"),
 	{ "percent-limit", 0, "N", 0, set_percent, AT(style.percent_limit),
 	  "leave out rows below N percent", "a number from 0 to 100" },

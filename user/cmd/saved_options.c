@@ -20,6 +20,7 @@ static const struct saved_option {
 	SAVED("retaddr", retaddr, true),
 	SAVED("nosleep-time", live.collector.sleep_time, true),
 	SAVED("verbose", verbose_columns, true),
+	SAVED("container", containers, true),
 	SAVED("tail", tail, true),
 	SAVED("noduration", no_duration, true),
 	SAVED("thresh", threshold, INT64_MAX),

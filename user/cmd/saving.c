@@ -31,6 +31,8 @@ static void describe(const struct source *source, struct recording_info *info)
 	info_add_number(info, "has_dwarf",
 			source->live.debug_info.kernel || source->file.debug_info.kernel ||
 				info_get_number(earlier, "has_dwarf"));
+	if (source->info.has_containers)
+		info_add_number(info, "has_containers", true);
 	info_add_number(info, "has_args", source->info.has_args);
 	info_add_number(info, "has_retvals", source->info.has_retvals);
 	info_add_number(info, "has_sleep_times", source->info.has_sleep_times);

@@ -40,6 +40,8 @@ static void settle(struct options *options)
 	live->debug.lines |=
 		options->srcline || (options->record && live->debug.mode != INLINE_OFF);
 	live->definitions |= options->root_test.error || (options->record && values->retval);
+	live->collector.cgroups |=
+		options->containers || cgroup_filters_are_set(&live->tasks.cgroups);
 	live->collector.args = values->args;
 	live->collector.strings = values->args && values->pretty;
 	live->collector.retval = values->retval;
@@ -61,6 +63,7 @@ static int open_live(struct source *self, const struct options *options)
 		.cpus = self->live.kernel->possible_cpus,
 		.has_times = true,
 		.has_tasks = true,
+		.has_containers = collected->cgroups,
 		.has_args = collected->args,
 		.has_retvals = collected->retval,
 		.has_sleep_times = collected->sleep_time,

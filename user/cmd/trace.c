@@ -34,6 +34,7 @@ static struct step_sink *create_printer(struct pipeline *pipeline)
 	struct writer *writer = pipeline->writer;
 	struct graph_style style = {
 		.columns = choose_columns(options, pipeline->info),
+		.containers = options->containers,
 		.tail = options->tail,
 		.retaddr = options->retaddr,
 		.inline_frames = options->live.debug.mode != INLINE_OFF,

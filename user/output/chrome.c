@@ -175,6 +175,8 @@ static void open_slice(struct chrome_printer *self, struct track *track, const s
 	*array_add(&track->slices) = (struct slice){ timeline->now, UINT64_MAX };
 	begin_slice_event(self, "B", timeline, step);
 	put_argument(self, JSON_KEY("args"), step->text);
+	if (!parent && step->at.task.cgroup)
+		put_argument(self, JSON_KEY("container"), step->at.task.cgroup->label);
 	end_event(self);
 }
 

@@ -130,13 +130,13 @@ static bool is_drawn(const struct call_tree *tree, const struct path *path)
 static void put_group(const struct canvas *canvas, const struct group *group, uint64_t start)
 {
 	const struct path *top = &group->path;
-	bool named = canvas->tree->keys.tid;
+	bool named = tree_names_groups(canvas->tree);
 	ARRAY(uint64_t) starts = {}; /* by depth: where the next child of the path there begins */
-	char task[TASK_NAME_SIZE];
+	char name[GROUP_NAME_SIZE];
 
 	if (named && is_drawn(canvas->tree, top))
-		put_box(canvas,
-			&(struct box){ task_name(task, &group->task), NULL, start, top->total, 1 });
+		put_box(canvas, &(struct box){ group_name(name, canvas->tree, group), NULL, start,
+					       top->total, 1 });
 	*array_add(&starts) = start;
 	for (const struct path *path = top; (path = path_next(top, path));) {
 		start = starts.at[path->depth - 1];
@@ -195,7 +195,8 @@ void flamegraph_print(struct writer *writer, const struct call_tree *tree, const
 
 	array_each(path, &tree->paths) {
 		if (is_drawn(tree, *path))
-			canvas.rows = MAX(canvas.rows, (*path)->depth + tree->keys.tid + 1);
+			canvas.rows =
+				MAX(canvas.rows, (*path)->depth + tree_names_groups(tree) + 1);
 	}
 	put_header(&canvas, title);
 	writer_puts(writer, "<g id=\"boxes\">\n");

@@ -14,13 +14,15 @@ void folded_put_frame(struct writer *writer, const char *name, bool first)
 	writer->at = out;
 }
 
-static void print_group(struct writer *writer, const struct group *group, bool named)
+static void print_group(struct writer *writer, const struct call_tree *tree,
+			const struct group *group)
 {
+	bool named = tree_names_groups(tree);
 	const struct path *top = &group->path;
 	ARRAY(const char *) names = {};
-	char task[TASK_NAME_SIZE];
+	char name[GROUP_NAME_SIZE];
 
-	*array_add(&names) = task_name(task, &group->task);
+	*array_add(&names) = group_name(name, tree, group);
 	for (const struct path *path = top; !writer->error && (path = path_next(top, path));) {
 		*array_item(&names, path->depth) = path->label->text;
 		if (!path->self)
@@ -35,5 +37,5 @@ static void print_group(struct writer *writer, const struct group *group, bool n
 void folded_print(struct writer *writer, const struct call_tree *tree)
 {
 	array_each(group, &tree->groups)
-		print_group(writer, *group, tree->keys.tid);
+		print_group(writer, tree, *group);
 }

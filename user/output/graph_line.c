@@ -2,14 +2,17 @@
 #include "output/graph_line.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "output/columns.h"
 
 #define MAX_INDENT 8192
-/* Columns, indent, arguments, and a comment with a name, a site and two source lines. */
-#define LINE_SIZE (MAX_INDENT + ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX + 3 * SOURCE_LINE_SIZE)
+/* Columns, indent, arguments, and a comment with a name, a site, two source lines and a label. */
+#define LINE_SIZE                                                                     \
+	(MAX_INDENT + ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX + 3 * SOURCE_LINE_SIZE + \
+	 4 * CGROUP_LABEL_SIZE)
 
 #define RULE " ------------------------------------------\n"
 #define DIM "\033[2m"
@@ -184,6 +187,19 @@ static char *put_result(char *out, const struct graph_style *style, const struct
 	return put_literal(out, ")");
 }
 
+/* One word, which can neither end the comment nor pass for a source line. */
+static char *put_container(char *out, const struct cgroup *cgroup)
+{
+	out = put_literal(out, " container=");
+	for (const char *c = cgroup->label; *c; c++) {
+		if (strchr(" *:", *c))
+			out += snprintf(out, sizeof("\\x00"), "\\x%02x", *c);
+		else
+			*out++ = *c;
+	}
+	return out;
+}
+
 /* The callers of a root as comments, outermost first. */
 static void put_callers(struct graph_lines *lines, const struct step *root,
 			const struct inline_instance *instance, const struct call_site *site,
@@ -230,6 +246,8 @@ static void put_opening(struct graph_lines *lines, const struct step *open,
 		out = put_where(out, style, &open->instance->called);
 	else if (open->site)
 		out = put_where(out, style, &open->site->where);
+	if (style->containers && !open->depth && open->at.task.cgroup)
+		out = put_container(out, open->at.task.cgroup);
 	end_line(lines, end_comment(out, comment));
 
 	if (open->frame == FRAME_CALL)

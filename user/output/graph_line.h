@@ -18,6 +18,7 @@ struct graph_style {
 	struct graph_columns columns;
 	bool tail; /* name every closer */
 	bool retaddr;
+	bool containers;
 	bool inline_frames; /* and with them demangled names, which the kernel never prints */
 	bool srcline;
 	bool full_source_path;

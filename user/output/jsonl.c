@@ -35,6 +35,10 @@ static void put_moment(struct jsonl_printer *self, const struct step *opener)
 		json_put_number(writer, JSON_KEY("pid"), at->task.pid);
 		json_put_number(writer, JSON_KEY("tid"), at->task.tid);
 	}
+	if (at->task.cgroup) {
+		json_put_string(writer, JSON_KEY("container"), at->task.cgroup->label);
+		json_put_string(writer, JSON_KEY("cgroup"), at->task.cgroup->path);
+	}
 	json_put_number(writer, JSON_KEY("cpu"), at->cpu);
 	json_put_string(writer, JSON_KEY("context"), context_name(at->context));
 	if (self->has_times && opener->gap != GAP_NO_ENTRY)

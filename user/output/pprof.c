@@ -183,7 +183,8 @@ static void put_sample(struct pprof *self, const struct call_tree *tree, const s
 static void put_group(struct pprof *self, const struct call_tree *tree, const struct group *group,
 		      uint64_t *call_sites)
 {
-	Pprof__Tag comm = PPROF__TAG__INIT, tid = PPROF__TAG__INIT, *tags[] = { &comm, &tid };
+	Pprof__Tag comm = PPROF__TAG__INIT, tid = PPROF__TAG__INIT, container = PPROF__TAG__INIT,
+		   *tags[3];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	const struct path *top = &group->path;
 	char text[TASK_NAME_SIZE];
@@ -194,9 +195,15 @@ static void put_group(struct pprof *self, const struct call_tree *tree, const st
 		snprintf(text, sizeof(text), "%lld", task_id(group->task.tid));
 		tid.key = string_index(self, "tid");
 		tid.text = string_index(self, text);
-		sample.n_tags = ARRAY_SIZE(tags);
-		sample.tags = tags;
+		tags[sample.n_tags++] = &comm;
+		tags[sample.n_tags++] = &tid;
 	}
+	if (tree->keys.container) {
+		container.key = string_index(self, "container");
+		container.text = string_index(self, group->container);
+		tags[sample.n_tags++] = &container;
+	}
+	sample.tags = tags;
 	for (const struct path *path = top;
 	     !self->writer->error && (path = path_next(top, path));) {
 		if (path->label->kind != FRAME_CALL)

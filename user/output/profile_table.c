@@ -44,16 +44,28 @@ static int time_width(const struct profile *profile)
 	return MAX(width, (int)strlen(" Total (us)"));
 }
 
+static int container_width(const struct profile *profile)
+{
+	size_t width = strlen("Container");
+
+	array_each(row, &profile->rows)
+		width = MAX(width, strlen((*row)->container ?: ""));
+	return (int)width;
+}
+
 void profile_print_table(struct writer *writer, const struct profile *profile, bool errors)
 {
 	bool incomplete = profile->coverage.incomplete;
-	int width = time_width(profile);
+	int width = time_width(profile), label_width = container_width(profile);
 
 	writer_puts(writer, "#");
 	for (int i = 0; i < TIMES; i++)
 		writer_format(writer, "%*s", width, time_columns[i].title);
-	writer_format(writer, " %10s%s%s   Function\n", "Count", errors ? "     Errors" : "",
+	writer_format(writer, " %10s%s%s", "Count", errors ? "     Errors" : "",
 		      incomplete ? " Incomplete" : "");
+	if (profile->by_container)
+		writer_format(writer, "   %-*s", label_width, "Container");
+	writer_puts(writer, "   Function\n");
 
 	array_each(each, &profile->rows) {
 		const struct profile_row *row = *each;
@@ -74,6 +86,8 @@ void profile_print_table(struct writer *writer, const struct profile *profile, b
 			writer_format(writer, " %10s", "-");
 		if (incomplete)
 			writer_format(writer, " %10" PRIu64, row->incomplete);
+		if (row->container)
+			writer_format(writer, "   %-*s", label_width, row->container);
 		writer_format(writer, "   %s%s\n", row->function->label, frame_mark(row->kind));
 	}
 	coverage_print_gaps(writer, &profile->coverage);
@@ -91,6 +105,8 @@ static struct json_object *describe_row(const struct profile_row *row, bool erro
 
 	json_object_object_add(object, "function", json_object_new_string(row->function->label));
 	json_object_object_add(object, "frame", json_object_new_string(frame_kind_name(row->kind)));
+	if (row->container)
+		json_object_object_add(object, "container", json_object_new_string(row->container));
 	add_number(object, "count", row->count, true);
 	/* Of no durations the total and the self time are 0, but there is no average. */
 	for (int i = 0; i < TIMES; i++)

@@ -14,7 +14,7 @@ bool report_shows(const struct call_tree *tree, const struct report_style *style
 	       style->percent_limit;
 }
 
-enum column { CHILDREN, SELF, CALLS, INCOMPLETE, TID, COMM, SYMBOL, COLUMNS };
+enum column { CHILDREN, SELF, CALLS, INCOMPLETE, TID, COMM, CONTAINER, SYMBOL, COLUMNS };
 
 static char *format_columns(const struct call_tree *tree, const struct report_style *style,
 			    const char *const cells[COLUMNS])
@@ -28,7 +28,9 @@ static char *format_columns(const struct call_tree *tree, const struct report_st
 		[CALLS] = { true, 9 },
 		[INCOMPLETE] = { tree->coverage.incomplete, 10 },
 		[TID] = { style->keys.tid, 7 },
-		[COMM] = { style->keys.comm, style->by_function ? 1 - COMM_SIZE : 0 },
+		[COMM] = { style->keys.comm,
+			   style->by_function || style->keys.container ? 1 - COMM_SIZE : 0 },
+		[CONTAINER] = { style->keys.container, style->by_function ? -24 : 0 },
 		[SYMBOL] = { style->by_function, 0 },
 	};
 	char *line = NULL;
@@ -47,8 +49,9 @@ static char *format_columns(const struct call_tree *tree, const struct report_st
 
 char *report_format_titles(const struct call_tree *tree, const struct report_style *style)
 {
-	static const char *const titles[COLUMNS] = { "Children", "Self",    "Calls", "Incomplete",
-						     "Tid",	 "Command", "Symbol" };
+	static const char *const titles[COLUMNS] = { "Children",   "Self",  "Calls",
+						     "Incomplete", "Tid",   "Command",
+						     "Container",  "Symbol" };
 
 	return format_columns(tree, style, titles);
 }
@@ -56,8 +59,9 @@ char *report_format_titles(const struct call_tree *tree, const struct report_sty
 char *report_format_entry(const struct call_tree *tree, const struct report_style *style,
 			  const struct entry *entry)
 {
-	char text[SYMBOL][TASK_NAME_SIZE];
-	const char *cells[COLUMNS] = { [SYMBOL] = entry->label ? entry->label->text : "" };
+	char text[CONTAINER][TASK_NAME_SIZE];
+	const char *cells[COLUMNS] = { [CONTAINER] = entry->group->container,
+				       [SYMBOL] = entry->label ? entry->label->text : "" };
 
 	snprintf(text[CHILDREN], sizeof(*text), "%.2f%%", call_tree_percent(tree, entry->total));
 	snprintf(text[SELF], sizeof(*text), "%.2f%%", call_tree_percent(tree, entry->self));
@@ -65,7 +69,7 @@ char *report_format_entry(const struct call_tree *tree, const struct report_styl
 	snprintf(text[INCOMPLETE], sizeof(*text), "%" PRIu64, entry->incomplete);
 	snprintf(text[TID], sizeof(*text), "%lld", task_id(entry->group->task.tid));
 	task_comm(text[COMM], &entry->group->task);
-	for (int i = 0; i < SYMBOL; i++)
+	for (int i = 0; i < CONTAINER; i++)
 		cells[i] = text[i];
 	return format_columns(tree, style, cells);
 }

@@ -130,9 +130,12 @@ void report_print_tasks(struct writer *writer, const struct task_tree *tree)
 	while (node) {
 		const struct task *task = &node->task;
 
-		writer_format(writer, "  %8lld %8lld %8lld |%*s%s\n", task_id(task->pid),
+		writer_format(writer, "  %8lld %8lld %8lld |%*s%s", task_id(task->pid),
 			      task_id(task->tid), task_id(task->parent_pid ?: UNKNOWN_TID), depth,
 			      "", task_comm(comm, task));
+		if (task->cgroup)
+			writer_format(writer, "  [%s]", task->cgroup->label);
+		writer_puts(writer, "\n");
 		if (node->first_child) {
 			node = node->first_child;
 			depth++;

@@ -31,7 +31,7 @@ void events_forget_open_calls(struct events_reader *self)
 	open_calls_deinit(&self->open);
 }
 
-static void read_task(struct decoding *self)
+static void read_task(struct decoding *self, uint8_t operation)
 {
 	struct task *task = array_add(&self->reader->tasks);
 
@@ -39,6 +39,10 @@ static void read_task(struct decoding *self)
 	task->pid = get_number(&self->operations);
 	task->parent_pid = get_number(&self->operations);
 	strncpy(task->comm, get_string(&self->operations), COMM_SIZE - 1);
+
+	uint64_t cgroup = operation & OP_HAS_CGROUP ? get_number(&self->operations) : 0;
+
+	task->cgroup = names_lookup(self->reader->names->cgroups, cgroup);
 }
 
 static void read_place(struct decoding *self)
@@ -240,7 +244,7 @@ static void read_operation(struct decoding *self, uint8_t operation)
 	if (kind == OP_PLACE) {
 		read_place(self);
 	} else if (kind == OP_TASK) {
-		read_task(self);
+		read_task(self, operation);
 	} else if (kind == OP_STATE) {
 		read_state(self, &self->states[!!(operation & OP_FOR_EXITS)]);
 	} else if (kind > OP_TICK || (kind < OP_LOSS && !self->stack)) {

@@ -53,11 +53,13 @@ static uint32_t put_task(struct events_writer *self, const struct task *task)
 	written = written ?: NEW(struct written_task);
 	*written = (struct written_task){ *task, self->task_count++ };
 	map_put(&self->tasks, task->tid, written);
-	put_operation(self, OP_TASK);
+	put_operation(self, OP_TASK | (task->cgroup ? OP_HAS_CGROUP : 0));
 	put_number(out, task->tid);
 	put_number(out, task->pid);
 	put_number(out, task->parent_pid);
 	put_string(out, task->comm);
+	if (task->cgroup)
+		put_number(out, names_put_cgroup(self->names, task->cgroup));
 	return written->number;
 }
 

@@ -43,7 +43,14 @@ enum chunk_kind { CHUNK_INFO = 1, CHUNK_NAMES, CHUNK_EVENTS, CHUNK_END };
 #define CHUNK_SIZE_LIMIT (8 << 20) /* the most that we read */
 #define ID_LIMIT (1 << 22)
 
-enum name_kind { NAME_FUNCTION = 1, NAME_ENUMERATION, NAME_INSTANCE, NAME_SITE, NAME_MODULE };
+enum name_kind {
+	NAME_FUNCTION = 1,
+	NAME_ENUMERATION,
+	NAME_INSTANCE,
+	NAME_SITE,
+	NAME_MODULE,
+	NAME_CGROUP
+};
 
 /* The low four bits of an operation's first byte. */
 enum operation {
@@ -67,4 +74,5 @@ enum operation {
 #define OP_HAS_SLEPT 0x20
 #define OP_HAS_BACKTRACE 0x40
 #define OP_TAIL_CALL 0x80
+#define OP_HAS_CGROUP 0x10 /* of OP_TASK */
 #define OP_FOR_EXITS 0x10 /* of OP_STATE */

@@ -14,6 +14,7 @@ void names_reader_deinit(struct names_reader *self)
 	free(self->functions.at);
 	free(self->instances.at);
 	free(self->sites.at);
+	free(self->cgroups.at);
 	free(self->enumerations.at);
 	map_deinit(&self->module_ids, NULL);
 }
@@ -151,6 +152,22 @@ static void read_site(struct names_reader *self, struct cursor *in, uint32_t num
 	*array_item(&self->sites, number) = site;
 }
 
+static void read_cgroup(struct names_reader *self, struct cursor *in, uint32_t number)
+{
+	struct cgroup *cgroup = code_alloc(self->code, sizeof(*cgroup));
+	const char **fields[] = { &cgroup->label, &cgroup->name,      &cgroup->container_id,
+				  &cgroup->pod,	  &cgroup->namespace, &cgroup->runtime };
+
+	cgroup->path = code_name(self->code, get_string(in));
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		autofree char *cut = must_strndup(get_string(in), CGROUP_LABEL_SIZE - 1);
+
+		*fields[i] = code_name(self->code, cut);
+	}
+	if (!in->bad)
+		*array_item(&self->cgroups, number) = cgroup;
+}
+
 static void read_module(struct names_reader *self, struct cursor *in)
 {
 	const char *module = code_name(self->code, get_string(in));
@@ -183,5 +200,7 @@ void names_read(struct names_reader *self, struct cursor *in)
 			read_instance(self, &record, number);
 		else if (kind == NAME_SITE && !names_lookup(self->sites, number))
 			read_site(self, &record, number);
+		else if (kind == NAME_CGROUP && !names_lookup(self->cgroups, number))
+			read_cgroup(self, &record, number);
 	}
 }

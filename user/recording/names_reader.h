@@ -1,6 +1,7 @@
 /* Rebuilds a recording's functions, inline instances and call sites. */
 #pragma once
 
+#include "container/cgroup.h"
 #include "recording/bytes.h"
 #include "symbols/debug_info.h"
 
@@ -14,6 +15,7 @@ struct names_reader {
 	ARRAY(const struct inline_instance *) instances;
 	ARRAY(const struct call_site *) sites;
 	ARRAY(const struct enumeration *) enumerations;
+	ARRAY(const struct cgroup *) cgroups;
 	struct map module_ids;
 	bool any_unnamed;
 };

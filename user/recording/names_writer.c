@@ -109,6 +109,25 @@ uint32_t names_put_function(struct names_writer *self, const struct function *fu
 	return written->number;
 }
 
+uint32_t names_put_cgroup(struct names_writer *self, const struct cgroup *cgroup)
+{
+	uint32_t number = (uintptr_t)map_get(&self->others, (uintptr_t)cgroup);
+
+	if (number || !cgroup)
+		return number;
+
+	const char *fields[] = { cgroup->path,	       cgroup->label, cgroup->name,
+				 cgroup->container_id, cgroup->pod,   cgroup->namespace,
+				 cgroup->runtime };
+
+	map_put(&self->others, (uintptr_t)cgroup, (void *)(uintptr_t)++self->last_cgroup);
+	put_number(&self->record, self->last_cgroup);
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		put_string(&self->record, fields[i]);
+	end_record(self, NAME_CGROUP);
+	return self->last_cgroup;
+}
+
 static uint32_t put_instance(struct names_writer *self, const struct inline_instance *instance)
 {
 	if (!instance || *array_item(&self->instances, instance->id))

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "container/cgroup.h"
 #include "recording/bytes.h"
 #include "symbols/function.h"
 
@@ -21,12 +22,13 @@ struct names_writer {
 	ARRAY(struct written_function) functions;
 	ARRAY(uint32_t) instances;
 	ARRAY(uint32_t) sites;
-	struct map others; /* enumerations and modules, by address */
-	uint32_t last_function, last_instance, last_site, last_enumeration;
+	struct map others; /* enumerations, modules and cgroups, by address */
+	uint32_t last_function, last_instance, last_site, last_enumeration, last_cgroup;
 };
 
 void names_writer_deinit(struct names_writer *names);
 
 /* Numbers start at 1. NULL is 0. */
 uint32_t names_put_function(struct names_writer *names, const struct function *function);
+uint32_t names_put_cgroup(struct names_writer *names, const struct cgroup *cgroup);
 uint32_t names_put_site(struct names_writer *names, const struct call_site *site);

@@ -6,6 +6,7 @@
 
 #include "abi.h"
 #include "base/clock.h"
+#include "container/cgroup.h"
 #include "symbols/function.h"
 #include "symbols/values.h"
 
@@ -26,6 +27,8 @@ struct task {
 	uint32_t pid; /* text gives none, and then this is `tid` */
 	uint32_t parent_pid; /* 0 if unknown */
 	char comm[COMM_SIZE]; /* any bytes at all, ending in a NUL */
+	uint32_t zero; /* in place of padding, so that tasks compare as bytes */
+	const struct cgroup *cgroup; /* NULL in an interrupt, or if unknown; the source owns it */
 };
 
 enum context { CONTEXT_TASK, CONTEXT_SOFTIRQ, CONTEXT_HARDIRQ, CONTEXT_NMI };

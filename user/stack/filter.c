@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/text.h"
 
 #define ROLES_KNOWN 0x80
 
@@ -28,6 +29,8 @@ struct filter {
 	struct map matched; /* patterns, by address */
 	struct map stacks;
 	struct map processes; /* chosen, or descended from one that is */
+	struct map cgroups; /* those seen, by address */
+	struct map chosen_cgroups;
 	bool started;
 };
 
@@ -38,8 +41,9 @@ bool filter_is_needless(const struct filter_options *options)
 
 	return !functions->roots.count && !functions->traced.count && !functions->never.count &&
 	       !functions->hidden.count && !tasks->pids.count && !tasks->tids.count &&
-	       !tasks->comms.count && !tasks->cpus && !options->max_depth && !options->no_irqs &&
-	       !options->start && !options->delay && !options->duration;
+	       !cgroup_filters_are_set(&tasks->cgroups) && !tasks->comms.count && !tasks->cpus &&
+	       !options->max_depth && !options->no_irqs && !options->start && !options->delay &&
+	       !options->duration;
 }
 
 static bool any_matches(struct filter *self, const struct patterns *patterns,
@@ -111,13 +115,83 @@ static bool has_chosen_name(const struct task_filters *tasks, const struct task 
 	return !tasks->comms.count;
 }
 
+static bool is_named(const struct cgroup_filters *filters, const struct cgroup *cgroup)
+{
+	array_each(given, &filters->paths) {
+		autofree char *path = cgroup_normal_path(*given);
+
+		text_make_printable(path, strlen(path));
+		if (cgroup_path_is_within(cgroup->path, path))
+			return true;
+	}
+	array_each(name, &filters->containers) {
+		if (cgroup_match(cgroup, *name))
+			return true;
+	}
+	return false;
+}
+
+static bool is_chosen_cgroup(struct filter *self, const struct cgroup *cgroup)
+{
+	const struct cgroup_filters *filters = &self->options.tasks->cgroups;
+	uintptr_t key = (uintptr_t)cgroup;
+
+	if (!cgroup_filters_are_set(filters))
+		return true;
+	if (cgroup && !map_get(&self->cgroups, key)) {
+		map_put(&self->cgroups, key, (void *)cgroup);
+		if (is_named(filters, cgroup))
+			map_put(&self->chosen_cgroups, key, self);
+	}
+	return map_get(&self->chosen_cgroups, key);
+}
+
+static int check_container(const struct filter *self, const char *name)
+{
+	cleanup(strings_deinit) struct strings all = {}, matches = {};
+	const char *label = NULL;
+	bool ambiguous = false;
+
+	map_each(entry, &self->cgroups) {
+		const struct cgroup *cgroup = entry->value;
+
+		if (*cgroup->runtime)
+			cgroup_add_candidate(&all, cgroup);
+		if (!cgroup_match(cgroup, name))
+			continue;
+		cgroup_add_candidate(&matches, cgroup);
+		ambiguous |= label && strcmp(label, cgroup->label) != 0;
+		label = cgroup->label;
+	}
+
+	autofree char *list = cgroup_join_candidates(label ? &matches : &all);
+
+	if (!label)
+		return fail(ENOENT, "the trace has no container '%s'; it has: %s", name, list);
+	return ambiguous ? fail(EINVAL, "'%s' matched all of these containers: %s", name, list) : 0;
+}
+
+int filter_check_containers(struct event_sink *sink)
+{
+	const struct filter *self = container_of(sink, struct filter, sink);
+	int error = 0;
+
+	array_each(name, &self->options.tasks->cgroups.containers)
+		error = error ?: check_container(self, *name);
+	return self->options.quiet ? 0 : error;
+}
+
 static bool may_begin_graph(struct filter *self, const struct moment *at)
 {
 	const struct filter_options *options = &self->options;
 	const struct task_filters *tasks = options->tasks;
 	uint64_t opens = options->start + options->delay;
 
-	return is_listed_task(self, &at->task) && has_chosen_name(tasks, &at->task) &&
+	/* Both learn from every task, so both are asked. */
+	bool listed = is_listed_task(self, &at->task);
+
+	return is_chosen_cgroup(self, at->task.cgroup) && listed &&
+	       has_chosen_name(tasks, &at->task) &&
 	       (!tasks->cpus || (at->cpu < MAX_CPUS && tasks->cpus[at->cpu])) &&
 	       (!opens || at->time >= opens) &&
 	       (!options->duration || at->time < opens + options->duration);
@@ -266,6 +340,8 @@ void filter_destroy(struct event_sink *sink)
 	struct filter *self = container_of(sink, struct filter, sink);
 
 	map_deinit(&self->stacks, destroy_stack);
+	map_deinit(&self->cgroups, NULL);
+	map_deinit(&self->chosen_cgroups, NULL);
 	map_deinit(&self->matched, NULL);
 	map_deinit(&self->processes, NULL);
 	free(self->roles.at);

@@ -22,4 +22,6 @@ bool filter_is_needless(const struct filter_options *options);
 
 /* At EVENT_END, unless `quiet`, names each -G and -T pattern that matched nothing. */
 struct event_sink *filter_create(const struct filter_options *options, struct event_sink *out);
+/* After the last event: whether each --container named exactly one of those seen. Logs. */
+int filter_check_containers(struct event_sink *filter);
 void filter_destroy(struct event_sink *filter);

@@ -7,6 +7,7 @@ struct trace_info {
 	uint32_t cpus; /* possible ones */
 	bool has_times; /* text without a time column has none: every moment's time is 0 */
 	bool has_tasks;
+	bool has_containers;
 	bool has_args;
 	bool has_retvals; /* so a step's `error` means something */
 	bool has_sleep_times;

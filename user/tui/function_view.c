@@ -61,7 +61,7 @@ static bool is_listed(const struct function_view *self, const struct entry *entr
 		return false;
 	if (entry->label && strstr(entry->label->text, self->filter))
 		return true;
-	return (self->style->keys.comm || self->style->keys.tid) &&
+	return (self->style->keys.comm || self->style->keys.tid || self->style->keys.container) &&
 	       strstr(task_name(task, &entry->group->task), self->filter);
 }
 

@@ -73,6 +73,19 @@ struct task_struct {
 	struct files_struct *files;
 };
 
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup_root {
+	int hierarchy_id;
+};
+
+struct cgroup {
+	struct kernfs_node *kn;
+	struct cgroup_root *root;
+};
+
 struct rq {
 	unsigned int nr_pinned;
 };
