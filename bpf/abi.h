@@ -138,6 +138,31 @@ struct tally {
 	__u64 count, total, least, most; /* of the measured calls */
 };
 
+#define METER_BUCKETS 26
+#define METER_LAYOUT                                 \
+	{                                            \
+		.unit = 1000, .count = METER_BUCKETS \
+	}
+#define OVERFLOW_CGROUP (~0ULL)
+
+struct meter_key {
+	__u64 cgroup;
+	__u64 function;
+};
+
+/* The calls of one function in one cgroup. */
+struct meter {
+	__u64 errors;
+	__u64 total; /* nanoseconds */
+	__u64 buckets[METER_BUCKETS];
+};
+
+/* What metering keeps beside each slot. */
+struct meter_lane {
+	__u64 start[MAX_FRAMES];
+	__u32 settled; /* of slot.calls: metered, or counted as unmetered */
+};
+
 enum slot_use {
 	SLOT_QUIET, /* holds no records and is on no CPU */
 	SLOT_LIVE,
@@ -175,6 +200,7 @@ struct collector_state {
 	struct recording_switch recording;
 	__u32 fresh_slot; /* the first that was never handed out */
 	__u32 cgroup_epoch; /* the agent raises it when it changes the chosen cgroups */
+	__u64 unmetered; /* calls that lost their exit or lay too deep */
 	struct cpu_state cpus[MAX_CPUS];
 	__u8 slot_use[FIRST_TASK_SLOT(MAX_CPUS) + TASK_SLOTS];
 };
@@ -233,6 +259,7 @@ struct collector_config {
 	__u8 sleep_time;
 	__u8 cgroups;
 	__u8 cgroup_filter;
+	__u8 metering; /* with `buckets` set too, nothing else is done */
 	struct comm_filter comms[MAX_COMMS];
 };
 

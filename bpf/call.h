@@ -4,7 +4,7 @@
 
 #include "cgroup.h"
 #include "context.h"
-#include "tally.h"
+#include "meter.h"
 #include "values.h"
 
 /* Tail calls between kprobes share a frame, so each takes the next address in the word below. */
@@ -91,6 +91,8 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 
 	if (config.copies > 1 && (tag & TAG_COPY_MASK))
 		__sync_fetch_and_add(&hold->cpu->rescued, 1);
+	if (config.metering)
+		meter_start(hold->index);
 	if (config.buckets.count) {
 		tally_push(slot, *addr, tag);
 		return true;
@@ -164,7 +166,11 @@ static __always_inline void record_exit(void *ctx, bool kprobe, const struct hol
 	struct slot *slot = hold->slot;
 	enum exit_match match = lane_match_exit(slot, hold->index, addr, tag);
 
-	if (match == EXIT_MATCHED && config.buckets.count) {
+	if (match == EXIT_MATCHED && config.metering)
+		meter_stop(hold->index, return_value(ctx, kprobe));
+	if (match == EXIT_MATCHED && config.buckets.count && config.metering) {
+		lane_pop_to(slot, slot->depth - 1);
+	} else if (match == EXIT_MATCHED && config.buckets.count) {
 		tally_pop(hold->index);
 	} else if (match == EXIT_MATCHED) {
 		__u32 head = record_head(tag, RECORD_EXIT);

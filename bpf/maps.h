@@ -52,6 +52,28 @@ struct {
 	__type(value, __u8);
 } chosen_cgroups SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, struct meter_key);
+	__type(value, struct meter);
+} meters SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct meter_lane);
+} meter_lanes SEC(".maps");
+
+/* By function: the bits of the register that hold its result, or 0 if it cannot fail. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} result_masks SEC(".maps");
+
 /* Two tables by thread id, in pages because an array map pads each value to 8 bytes. */
 #define TIDS_PER_PAGE 1024
 

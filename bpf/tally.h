@@ -16,7 +16,7 @@ static __always_inline __u64 tally_clock(struct slot *slot)
 /* The batch is not needed, so its records hold the frames' start times. */
 static __always_inline void tally_push(struct slot *slot, __u32 addr, __u32 tag)
 {
-	__u64 now = tally_clock(slot), depth = slot->depth;
+	__u64 now = config.metering ? 0 : tally_clock(slot), depth = slot->depth;
 
 	if (depth >= MAX_FRAMES)
 		return;

@@ -4,7 +4,7 @@ import json
 
 from helpers import run
 
-HOSTILE = "q\"uo\\te */ x:1\x1b[31m"
+HOSTILE = 'q"uo\\te */ x:1\x1b[31m'
 HOSTILE_SHOWN = HOSTILE.replace("\x1b", "?")
 
 

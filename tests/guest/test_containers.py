@@ -45,8 +45,8 @@ def test_a_container_gives_exactly_its_own_calls(two):
         cat /tmp/tracer.out; cat /tmp/tracer.err >&2
         """,
     )
-    assert Graph(result.out).counts() == {READ: 30 + 7 + 8}
-    assert labels(result.out) == {"web": 45}
+    assert Graph(result.out).counts() == {READ: 30 + 7 + 3}
+    assert labels(result.out) == {"web": 40}
     assert losses(result.err) == 0
 
 

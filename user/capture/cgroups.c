@@ -12,6 +12,7 @@
 #include "abi.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/program.h"
 #include "watch.skel.h"
 
 #define ROOT_CGROUP 1
@@ -217,8 +218,10 @@ int cgroups_init(struct cgroups *self, const struct cgroup_filters *filters)
 	if (error)
 		return error;
 	/* Before the scan, so that no cgroup falls between the two. */
-	self->watch = watch_bpf__open_and_load();
-	if (self->watch && watch_bpf__attach(self->watch) == 0)
+	self->watch = watch_bpf__open();
+	if (self->watch)
+		program_tolerate_hidden_modules(self->watch->obj);
+	if (self->watch && watch_bpf__load(self->watch) == 0 && watch_bpf__attach(self->watch) == 0)
 		self->news = ring_buffer__new(bpf_map__fd(self->watch->maps.news), take_news, self,
 					      NULL);
 	if (!self->news)

@@ -98,8 +98,14 @@ static int configure(struct collector *self, const struct collector_options *opt
 		.stacks = options->stacks,
 		.sleep_time = options->sleep_time,
 		.cgroups = options->cgroups,
+		.metering = options->meters != 0,
 		.cgroup_filter = cgroup_filters_are_set(&tasks->cgroups),
 	};
+	if (options->meters) {
+		bpf_map__set_max_entries(self->bpf->maps.meters, options->meters);
+		bpf_map__set_max_entries(self->bpf->maps.meter_lanes, config->slots);
+		bpf_map__set_max_entries(self->bpf->maps.result_masks, plan->points.count);
+	}
 	if (options->histogram)
 		config->buckets = options->histogram->layout;
 	config->plain = config->stack_size == PLAIN_STACK_SIZE && !options->histogram &&
@@ -227,6 +233,8 @@ static int load(struct collector *self, const struct task_filters *tasks,
 		self->state->cpus[cpu].excluded = tasks->cpus && !tasks->cpus[cpu];
 	self->buckets = bpf_map__fd(bpf->maps.buckets);
 	self->chosen_cgroups = bpf_map__fd(bpf->maps.chosen_cgroups);
+	self->meters = bpf_map__fd(bpf->maps.meters);
+	self->result_masks = bpf_map__fd(bpf->maps.result_masks);
 	self->source.state = self->state;
 	self->source.slots = bpf_map__fd(bpf->maps.slots);
 	self->source.slot_count = count_slots(kernel);
@@ -245,6 +253,7 @@ int collector_create(struct collector **out, const struct plan *plan,
 	self->targeted = targeted;
 	self->bpf = error ? NULL : collector_bpf__open();
 	if (self->bpf) {
+		program_tolerate_hidden_modules(self->bpf->obj);
 		choose_programs(self);
 		error = configure(self, options, tasks)	    ?:
 				create_rings(self, options) ?:
@@ -334,7 +343,7 @@ int collector_attach(struct collector *self, const struct task_filters *tasks, p
 uint64_t collector_guard_bound(const struct collector *self)
 {
 	struct bpf_program *hooks[TASK_HOOKS][HOOK_COPIES];
-	uint64_t rescued = 0, unfollowed = 0;
+	uint64_t unfollowed = 0;
 
 	list_task_hooks(self, hooks);
 	for (int hook = 0; hook < TASK_HOOKS; hook++) {
@@ -349,6 +358,13 @@ uint64_t collector_guard_bound(const struct collector *self)
 		notice("the recursion guard may have hidden up to %" PRIu64
 		       " forks, execs or renames",
 		       unfollowed);
+	return collector_call_bound(self);
+}
+
+uint64_t collector_call_bound(const struct collector *self)
+{
+	uint64_t rescued = 0;
+
 	for (uint32_t cpu = 0; cpu < self->source.cpus; cpu++)
 		rescued += self->state->cpus[cpu].rescued;
 	return attachment_loss_bound(&self->attachment, &self->misses_at_start, rescued);

@@ -26,6 +26,7 @@ struct collector_options {
 		*histogram; /* to fill in the kernel, in place of sending events; or NULL */
 	uint64_t ring_size; /* per CPU; 0 for the default */
 	uint32_t max_depth; /* 0 for no limit */
+	uint32_t meters; /* room for this many, for meters.h; 0 for none. Needs `cgroups` */
 	enum stack_capture stacks;
 	bool cgroups; /* label calls with them; a filter on them needs this */
 	bool no_irqs;
@@ -46,6 +47,8 @@ struct collector {
 	struct drain_source source;
 	int buckets;
 	int chosen_cgroups;
+	int meters;
+	int result_masks;
 	bool targeted;
 };
 
@@ -74,5 +77,7 @@ void collector_destroy(struct collector *collector);
 int collector_attach(struct collector *collector, const struct task_filters *tasks, pid_t command,
 		     const volatile sig_atomic_t *cancelled);
 
-/* The most calls that the recursion guard can have hidden. Warns if it hid a fork or exec. */
+/* The most calls that the recursion guard can have hidden. */
+uint64_t collector_call_bound(const struct collector *collector);
+/* The same, and warns if it hid a fork or exec. */
 uint64_t collector_guard_bound(const struct collector *collector);

@@ -95,6 +95,8 @@ static int load_probes(struct kernel *kernel)
 {
 	program_capture_library_log();
 	kernel->probes = probe_bpf__open();
+	if (kernel->probes)
+		program_tolerate_hidden_modules(kernel->probes->obj);
 
 	int error = kernel->probes ? probe_bpf__load(kernel->probes) : -errno;
 

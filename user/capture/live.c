@@ -126,7 +126,7 @@ int live_init(struct live *self, const struct live_options *options, struct code
 	return debug_info_init(&self->debug_info, &options->debug, code, kernel->build_id,
 			       kernel->system.release) ?:
 	       selection_init(&self->selection, self->kernel, &options->functions, options->attach,
-			      !options->plan.callees, self->debug_info.kernel) ?:
+			      !options->plan.callees && !options->only_named, self->debug_info.kernel) ?:
 	       make_plan(self);
 }
 
@@ -191,6 +191,8 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 
 	if (!error && starts_command && self->options->before_command)
 		error = self->options->before_command(self->options->context, self->command.pid);
+	if (!error && self->options->before_recording)
+		error = self->options->before_recording(self->options->context);
 	stopwatch_start(&collector->state->recording.ready, delay, duration);
 	if (!error && starts_command)
 		error = command_start(&self->command);
@@ -209,6 +211,8 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 
 		int hurry = drain_round(drain, kernel_now(self->kernel));
 
+		if (self->options->after_round)
+			self->options->after_round(self->options->context);
 		if (hurry < 0)
 			error = hurry;
 		else if (!hurry)
@@ -226,7 +230,7 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 		last.at.time = kernel_now(self->kernel);
 		out->put(out, &last);
 		last = (struct event){ .kind = EVENT_END, .at = last.at };
-		if (collected->histogram)
+		if (collected->histogram && !collected->meters)
 			error = tally_read(collector, collected->histogram, &last) ?: error;
 		out->put(out, &last);
 	}

@@ -14,6 +14,7 @@ struct live_options {
 	enum attach_choice attach;
 	bool all_tasks; /* a command then only sets how long the trace runs */
 	bool definitions;
+	bool only_named; /* roots without -T do not imply every function */
 	char **command; /* NULL for none */
 	uint64_t delay;
 	uint64_t duration; /* 0 for no limit */
@@ -23,6 +24,9 @@ struct live_options {
 	uint64_t linger; /* how long to go on recording after the command has ended */
 	/* May be NULL. Called with everything attached, just before the command starts. Logs. */
 	int (*before_command)(void *context, pid_t command);
+	/* May be NULL. The first logs, and the second follows each reading of the rings. */
+	int (*before_recording)(void *context);
+	void (*after_round)(void *context);
 	void *context;
 };
 

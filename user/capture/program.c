@@ -211,6 +211,16 @@ bool program_probe_fentry_multi(void)
 	       program_link_fentry_multi(program, ATTACH_FENTRY_MULTI, NULL, NULL, 0) == -EINVAL;
 }
 
+/*
+ * libbpf 1.1 looks in the modules' BTF for whatever the image lacks, and fails the load if it may
+ * not list them. It tries once per object, so a search that is bound to fail uses up that try.
+ */
+void program_tolerate_hidden_modules(struct bpf_object *object)
+{
+	bpf_program__set_attach_target(bpf_object__next_program(object, NULL), 0,
+				       "no such function");
+}
+
 static int print_library_log(enum libbpf_print_level level, const char *format, va_list args)
 {
 	return log_verbose && level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;

@@ -54,5 +54,9 @@ uint64_t program_link_misses(int link);
 
 bool program_probe_fentry_multi(void);
 
+/* Lets an opened object load without CAP_SYS_ADMIN, although it names symbols that may be absent.
+ */
+void program_tolerate_hidden_modules(struct bpf_object *object);
+
 /* Shows libbpf's warnings, and with them the verifier's, only under --verbose. */
 void program_capture_library_log(void);

@@ -67,7 +67,7 @@ static int set_callees(void *field, const char *text)
 	return option_count(field, text, 1, MAX_CALLEE_LEVELS);
 }
 
-static int set_seconds(void *field, const char *text)
+int option_seconds(void *field, const char *text)
 {
 	return valid(parse_time(text, NS_PER_SECOND, field) && *(uint64_t *)field);
 }
@@ -177,7 +177,7 @@ static int set_attach(void *field, const char *text)
 			   ARRAY_SIZE(words));
 }
 
-static int set_max_size(void *field, const char *text)
+int option_recording_size(void *field, const char *text)
 {
 	uint64_t *size = field;
 
@@ -238,7 +238,7 @@ const struct option_spec option_table[] = {
 	  "neither these nor anything beneath them" },
 	{ "callees", 0, "N", OPTIONS_LIVE, set_callees, AT(live.plan.callees),
 	  "trace N levels of direct calls beneath the roots", "a number from 1 to 32" },
-	{ "learn", 0, "TIME", OPTIONS_LIVE, set_seconds, AT(live.learn),
+	{ "learn", 0, "TIME", OPTIONS_LIVE, option_seconds, AT(live.learn),
 	  "watch everything for TIME, then trace only what ran", A_TIME },
 	{ "save-list", 0, "FILE", OPTIONS_LIVE, option_text, AT(live.learned_list),
 	  "save what --learn saw, for -T @FILE", "a file name" },
@@ -262,7 +262,7 @@ const struct option_spec option_table[] = {
 	FLAG("inherit", 0, OPTIONS_FILTER, inherit, "follow them (the default, except in 'bpfgraph ftrace')"),
 	{ "delay", 'D', "MS", OPTIONS_FILTER, set_milliseconds, AT(live.delay),
 	  "begin this long after the command", "a number of milliseconds" },
-	{ "duration", 0, "TIME", OPTIONS_FILTER, set_seconds, AT(live.duration), "stop after TIME", A_TIME },
+	{ "duration", 0, "TIME", OPTIONS_FILTER, option_seconds, AT(live.duration), "stop after TIME", A_TIME },
 
 	HEADING("Whole root calls"),
 	{ "slower-than", 0, "TIME", OPTIONS_FILTER, set_time_with_unit, AT(root_test.slower_than),
@@ -304,7 +304,7 @@ const struct option_spec option_table[] = {
 	  "write the result to FILE", "a file name" },
 	{ "record", 0, "FILE", OPTIONS_ALSO_RECORD, option_text, AT(record),
 	  "also save a recording", "a file name" },
-	{ "max-size", 0, "SIZE", OPTIONS_RECORDING, set_max_size, AT(max_size),
+	{ "max-size", 0, "SIZE", OPTIONS_RECORDING, option_recording_size, AT(max_size),
 	  "stop when the recording is this large (1G)", "a size of 64K or more, such as 200M" },
 
 	HEADING("General"),

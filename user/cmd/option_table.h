@@ -35,6 +35,10 @@ extern const struct option_spec option_table[];
 int option_flag(void *field, const char *text);
 int option_text(void *field, const char *text);
 
+/* For a uint64_t: a time above 0, in seconds unless it has a unit; a size that fits a recording. */
+int option_seconds(void *field, const char *text);
+int option_recording_size(void *field, const char *text);
+
 /* Sets a bool for the word "container". */
 int option_by_container(void *field, const char *text);
 

@@ -16,11 +16,14 @@ static char *module_id(void *context, const char *module)
 	return must_strdup(id);
 }
 
-static void describe(const struct source *source, struct recording_info *info)
+void saving_describe(struct source *source, struct recorder_options *options,
+		     struct recording_info *info)
 {
 	const struct kernel *kernel = source->live.kernel;
 	const struct recording_info *earlier = &source->file.described;
 
+	options->module_id = module_id;
+	options->context = source;
 	info_add(info, "writer", "bpfgraph " BPFGRAPH_VERSION);
 	info_add(info, "release", kernel ? kernel->system.release : info_get(earlier, "release"));
 	info_add(info, "machine", kernel ? kernel->system.machine : info_get(earlier, "machine"));
@@ -61,9 +64,9 @@ static void put_event(struct event_sink *sink, const struct event *event)
 int saving_init(struct saving *self, struct source *source, struct event_sink *out, int *stop)
 {
 	const struct options *options = source->options;
-	const struct recorder_options recording = { options->record,
-						    options->max_size ?: DEFAULT_RECORDING_SIZE,
-						    module_id, source, stop };
+	struct recorder_options recording = { options->record,
+					      options->max_size ?: DEFAULT_RECORDING_SIZE,
+					      .stop = stop };
 	struct recording_info info = {};
 
 	*self = (struct saving){ { put_event }, out };
@@ -71,7 +74,7 @@ int saving_init(struct saving *self, struct source *source, struct event_sink *o
 		return fail(
 			EINVAL,
 			"text cannot be made into a recording; every command reads it as it is");
-	describe(source, &info);
+	saving_describe(source, &recording, &info);
 
 	int error = recorder_create(&self->recorder, &recording, &info);
 

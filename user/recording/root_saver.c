@@ -4,20 +4,17 @@
 
 #define HELD_EVENTS 100000
 
-struct held_event {
-	struct event event;
-	void *extras; /* what its arguments and backtrace point into */
-};
-
 struct held_stack {
 	ARRAY(struct held_event) events;
 	uint16_t depths[LANES];
 	bool saving; /* the start of this root has gone to the recorder */
+	bool cut; /* for a taker: only its first and latest events are held */
 };
 
 struct root_saver {
 	struct root_test test;
 	struct recorder *recorder;
+	struct root_taker *taker; /* in its place */
 	struct map stacks;
 	size_t held;
 	uint64_t ticks_until;
@@ -36,6 +33,8 @@ static void hold(struct root_saver *self, struct held_stack *stack, const struct
 
 	*held = (struct held_event){ *event };
 	self->held++;
+	if (event->at.task.cgroup)
+		((struct cgroup *)event->at.task.cgroup)->holds++;
 	if (!event->arguments && !event->backtrace)
 		return;
 
@@ -55,6 +54,13 @@ static void hold(struct root_saver *self, struct held_stack *stack, const struct
 	}
 }
 
+static void release(const struct held_event *held)
+{
+	if (held->event.at.task.cgroup)
+		((struct cgroup *)held->event.at.task.cgroup)->holds--;
+	free(held->extras);
+}
+
 static void empty(struct root_saver *self, struct held_stack *stack, bool save)
 {
 	array_each(held, &stack->events) {
@@ -62,11 +68,17 @@ static void empty(struct root_saver *self, struct held_stack *stack, bool save)
 			recorder_put(self->recorder, &held->event);
 		if (save)
 			self->ticks_until = held->event.at.time + TICKS_AFTER_EVENTS;
-		free(held->extras);
+		release(held);
 	}
 	self->held -= stack->events.count;
 	free(stack->events.at);
 	stack->events = (__typeof__(stack->events)){};
+}
+
+static bool is_whole(const struct held_stack *stack, const struct event *last)
+{
+	return stack->events.at[0].event.kind == EVENT_ENTRY && last->kind == EVENT_EXIT &&
+	       !last->depth && last->lane == stack->events.at[0].event.lane;
 }
 
 /* `last` is the event that left the stack empty. */
@@ -82,6 +94,22 @@ static bool may_pass(const struct root_saver *self, const struct held_stack *sta
 		last->has_retval ? retval_error(last->retval, last->function->prototype) : 0);
 }
 
+static void offer(struct root_saver *self, struct held_stack *stack, const struct event *last,
+		  bool ended)
+{
+	if (ended) {
+		if (is_whole(stack, last) && may_pass(self, stack, last))
+			self->taker->take(self->taker, stack->events.at,
+					  stack->cut ? 0 : stack->events.count);
+		empty(self, stack, false);
+		return;
+	}
+	for (; stack->events.count > 1 && (stack->cut || self->held > HELD_EVENTS); self->held--) {
+		release(&stack->events.at[--stack->events.count]);
+		stack->cut = true;
+	}
+}
+
 static void put_on_stack(struct root_saver *self, const struct event *event)
 {
 	struct held_stack *stack = map_get(&self->stacks, event->stack) ?: NEW(struct held_stack);
@@ -94,7 +122,9 @@ static void put_on_stack(struct root_saver *self, const struct event *event)
 		depth += stack->depths[lane];
 	hold(self, stack, event);
 	stack->saving |= self->held > HELD_EVENTS;
-	if (stack->saving || !depth)
+	if (self->taker)
+		offer(self, stack, event, !depth);
+	else if (stack->saving || !depth)
 		empty(self, stack, stack->saving || may_pass(self, stack, event));
 	if (!depth) {
 		map_remove(&self->stacks, event->stack);
@@ -108,6 +138,8 @@ void root_saver_put(struct root_saver *self, const struct event *event)
 		put_on_stack(self, event);
 		return;
 	}
+	if (self->taker)
+		return;
 	if (event->kind == EVENT_END) {
 		map_each(entry, &self->stacks)
 			empty(self, entry->value, true);
@@ -123,6 +155,14 @@ struct root_saver *root_saver_create(const struct root_test *test, struct record
 
 	self->test = *test;
 	self->recorder = recorder;
+	return self;
+}
+
+struct root_saver *root_saver_create_for(const struct root_test *test, struct root_taker *taker)
+{
+	struct root_saver *self = root_saver_create(test, NULL);
+
+	self->taker = taker;
 	return self;
 }
 
