@@ -1,4 +1,5 @@
 # make          builds build/bpfgraph
+# make install  installs it under PREFIX; docs/installing.md has `make deb` and STATIC=1
 # make demo     traces a Debian kernel in QEMU
 # make test     runs the unit tests, then the guest tests
 #
@@ -24,7 +25,8 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -D__TARGET_ARCH_x86 -Ivmlin
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS := -lbpf -ldw -lelf -lcapstone -liberty -lzstd -lz -ljson-c -lncursesw -lprotobuf-c -lmicrohttpd
 
-SOURCES := $(wildcard user/*.c user/*/*.c)
+PROGRAM := $(if $(filter 1,$(STATIC)),build/static/bpfgraph,build/bpfgraph)
+SOURCES := $(filter-out user/static/%,$(wildcard user/*.c user/*/*.c))
 OBJECTS := $(SOURCES:%.c=build/%.o)
 GENERATED := $(patsubst bpf/%.bpf.c,build/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
 
@@ -38,7 +40,7 @@ step = mkdir -p $(@D); $(call show,$(1))
 .SECONDARY:
 .PHONY: all clean
 
-all: build/bpfgraph
+all: $(PROGRAM)
 
 # A folder's own rules may add to OBJECTS, GENERATED and USER_FLAGS.
 include $(wildcard user/*/*.mk)
@@ -60,6 +62,6 @@ build/bpf/%.skel.h: build/bpf/%.bpf.o
 clean:
 	rm -rf build
 
-include tests/tests.mk
+include tests/tests.mk tools/ship.mk
 
 -include $(shell find build -name '*.d' 2>/dev/null)

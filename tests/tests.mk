@@ -43,7 +43,7 @@ test:
 	PYTHON=$(PYTHON) tools/run-tests
 
 test-slow:
-	tools/install-packages build guest test slow
+	tools/install-packages build guest test slow package
 	$(SUBMAKE) test-programs
 	$(PYTEST) -n 2 --dist loadgroup -m slow tests
 

@@ -43,6 +43,8 @@ int main(int argc, char **argv)
 		       argv[1], argv[1]);
 		return STATUS_FAILURE;
 	}
+	if (command->left_out)
+		return command->run(NULL);
 	if (like_perf && argc > 2) {
 		const struct subcommand *inner = find_command(argv[2]);
 

@@ -69,6 +69,7 @@ struct subcommand {
 	const char *summary;
 	unsigned int groups; /* OPTIONS_ values */
 	bool runs_programs; /* its operands are a command line, so options end where they begin */
+	bool left_out; /* of this build; run() says so, whatever the options, and gets NULL */
 	int (*run)(struct options *options); /* returns the exit status */
 	/* May be NULL. A letter here hides the same letter in a group. */
 	const struct option_spec *own_options;
