@@ -43,6 +43,10 @@ __noinline int cgroup_admit(__u32 index, __u32 begins_graph)
 			__u32 chosen = false;
 
 			bpf_loop(MAX_CGROUP_LEVELS, check_ancestor, &chosen, 0);
+			/* If the task has just been moved, those were another cgroup's ancestors.
+			 */
+			if (id != bpf_get_current_cgroup_id())
+				asked = 0;
 			slot->cgroup_verdict = asked | (chosen & 1);
 		}
 		if (!(slot->cgroup_verdict & 1))

@@ -15,6 +15,7 @@ from helpers import in_background, run
 READ = "shmem_file_read_iter"
 OURS = f"-T {READ} --comm workload"
 CGROUPS = "/sys/fs/cgroup"
+LEAST = ["BPF", "PERFMON", "SYSLOG"]
 
 
 @pytest.fixture
@@ -132,8 +133,15 @@ def test_a_wrong_name_lists_the_candidates(guest):
     assert "only cgroup v1" in old
 
 
-@pytest.mark.kernels("6.12")
-@pytest.mark.parametrize("own_pids", [True, False])
+@pytest.mark.slow
+@pytest.mark.parametrize("dropped", LEAST)
+def test_each_capability_is_needed(guest, dropped):
+    held = [capability for capability in LEAST if capability != dropped]
+    launch = bundle(guest, "weak", f"bpfgraph -T {READ} -- true", capabilities=held)
+    assert f"CAP_{dropped}" in run(guest, f"{launch} weak", status=2).err
+
+
+@pytest.mark.parametrize("own_pids", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_it_traces_from_inside_a_container(two, own_pids):
     command = f"""bpfgraph --no-inline {OURS} --container web --graph-opts container -- \
         sh -c "echo workload reads 4 >/pipes/web; read line </pipes/web.done; workload reads 9"
@@ -142,7 +150,7 @@ def test_it_traces_from_inside_a_container(two, own_pids):
         two,
         "tracer",
         command,
-        capabilities=["BPF", "PERFMON", "SYSLOG"],
+        capabilities=LEAST,
         mounts=[CGROUPS, "/run/runc"],
         own_pids=own_pids,
     )
