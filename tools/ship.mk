@@ -11,7 +11,7 @@ STATIC_LIBS := $(filter-out -lmicrohttpd,$(LIBS)) -ltinfo -llzma -lbz2
 
 build/static/bpfgraph: $(STATIC_OBJECTS)
 	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -static -Wl,--wrap=debug_file_download \
-		-Wl,--gc-sections -o $@ $^ $(STATIC_LIBS)
+		-Wl,--wrap=dlopen -o $@ $^ $(STATIC_LIBS)
 
 build/manual/bpfgraph.1: build/bpfgraph tools/manual.py
 	$(call step,MANUAL) $(PYTHON) tools/manual.py $< $(@D)

@@ -99,3 +99,41 @@ def test_the_daemonset_s_container_under_runc(guest):
     )
     labels = 'function="vfs_read",container="app",pod="web-0",namespace="shop"'
     assert 1000 <= int(re.search(rf"calls_total{{{labels}}} (\d+)", result.out)[1]) < 1100
+
+
+# systemd runs as the first process of a pid namespace, in a root of its own with no other units.
+BOOT = r"""
+    mkdir -p /tmp/machine/{usr,proc,sys,dev,run,tmp,opt,var/{tmp,lib},etc/{systemd/system,default}}
+    cd /tmp/machine
+    for folder in bin sbin lib lib64; do ln -s usr/$folder $folder; done
+    cp /build/bpfgraph opt
+    sed 's,/usr/bin/,/opt/,; s,^\[Unit\],&\nDefaultDependencies=no,' /share/unit \
+        >etc/systemd/system/unit.service
+    for name in tmpfiles-setup remount-fs; do
+        ln -s /dev/null etc/systemd/system/systemd-$name.service
+    done
+    echo 'OPTIONS="-T vfs_read --comm workload --slower-than 200ms --keep /var/lib/bpfgraph"' \
+        >etc/default/bpfgraph-monitor
+    echo root:x:0:0::/:/bin/sh >etc/passwd; echo root:x:0: >etc/group
+    tr -d - </proc/sys/kernel/random/uuid >etc/machine-id
+    mkdir /sys/fs/cgroup/machine
+    (echo $BASHPID >/sys/fs/cgroup/machine/cgroup.procs; exec unshare -mpf sh -c '
+        mount --bind /tmp/machine /tmp/machine; cd /tmp/machine; mount -t proc proc proc
+        for folder in usr sys dev; do mount --rbind /$folder $folder; done; mount --move . /
+        container=test exec chroot . /lib/systemd/systemd --unit=unit.service') >&2 &
+"""
+
+
+def test_the_unit_under_systemd(guests, machine):
+    guest = guests.get(machine)
+    shutil.copy(TOOLS / "deploy/bpfgraph-monitor.service", guest.share / "unit")
+    result = guest.run(
+        f"""{BOOT}
+        for try in {{1..60}}; do curl -sf http://127.0.0.1:9713/healthz && break; sleep 1; done
+        workload migrate; sleep 2; ls var/lib/bpfgraph
+        cat /proc/$(cat /sys/fs/cgroup/machine/system.slice/unit.service/cgroup.procs)/status
+        """
+    )
+    guests.close()  # systemd has changed it
+    assert result.out.count(".bpfg") == 1, result.err
+    assert "CapEff:\t000000c400000000" in result.out and "Seccomp:\t2" in result.out

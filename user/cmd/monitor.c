@@ -14,6 +14,7 @@
 #define DEFAULT_EXPIRY (300 * NS_PER_SECOND)
 #define DEFAULT_KEEP_SIZE (256 << 20)
 #define DEFAULT_KEEP_RATE 6
+#define LARGE_ALLOCATION (128 << 10)
 #define FOLD_INTERVAL NS_PER_SECOND
 /* A container may have many cgroups, and the kernel counts by cgroup. */
 #define METERS_PER_SERIES 8
@@ -165,6 +166,8 @@ static int watch(struct monitor *self)
 		saving_describe(source, &self->keeper.recording, &self->keeper.info);
 		error = keeper_init(&self->keeper, &source->options->root_test);
 	}
+	/* Left to adapt this, malloc would keep the room of the largest page ever served. */
+	mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
 	error = error ?: server_init(&self->server, self->address, self->max_series);
 	error = error ?: source_run(source, &self->sink, &never);
 	server_deinit(&self->server);

@@ -281,7 +281,7 @@ static void put_on_stack(struct filter *self, struct source_stack *stack, const 
 	if (frame.kept)
 		forward(self, event, event->kind, frame.kept_in_lane - 1);
 	if (event->kind == EVENT_ENTRY || event->kind == EVENT_OPEN_CALL)
-		*array_add(&stack->frames) = frame;
+		*array_add(&stack->frames) = frame; /* NOLINT(*NullDereference): it has grown */
 }
 
 static void destroy_stack(void *stack)

@@ -23,3 +23,11 @@ int refuse_download(const char *id, char **path)
 	return fail(ENOTSUP, "this static build cannot download DWARF with debuginfod; name the "
 			     "vmlinux with -k, or use the package");
 }
+
+/* A host's libraries belong to another libc, so libdw must not load its debuginfod either. */
+void *refuse_library(const char *name, int flags) __asm__("__wrap_dlopen");
+
+void *refuse_library(const char *name, int flags)
+{
+	return NULL;
+}
