@@ -168,3 +168,19 @@ def test_the_manual_s_commands_run(two, page):
         # Those that would run on get a signal, which ends them with status 0.
         sudo = 'sudo() { timeout --preserve-status 25 "$@"; }'
         run(two, f"set -e; mkdir -p /var/lib; {sudo}\n{block}\nwait")
+
+
+@pytest.mark.slow
+@pytest.mark.kernels("6.12")
+def test_a_container_that_starts_again_is_followed(two):
+    result = run(
+        two,
+        f"""
+        {in_background("tracer", f"{OURS} --container web")}
+        {inside("web", "workload reads 3")}; runc delete -f web
+        {bundle(two, "web", "workload reads 20")} web
+        {bundle(two, "other", "workload reads 100")} other
+        kill -INT $tracer; wait $tracer; cat /tmp/tracer.out
+        """,
+    )
+    assert Graph(result.out).counts() == {READ: 23}

@@ -100,6 +100,20 @@ def test_recordings_keep_to_their_rate_and_size(guest):
 
 
 @pytest.mark.slow
+def test_a_root_that_is_too_long_to_hold_is_counted(guest):
+    options = "-G vfs_read -T handle_mm_fault,up_read --comm workload --slower-than 250ms"
+    run(
+        guest,
+        f"""
+        echo never >/sys/kernel/mm/transparent_hugepage/enabled
+        {monitor(f"{options} --keep /tmp/long")}
+        workload long-read; await 'too_long.* 1$'
+        workload migrate; await 'saved.* 1$'; {STOP}
+        """,
+    )
+
+
+@pytest.mark.slow
 @pytest.mark.kernels("6.12")
 def test_prometheus_gets_the_known_counts(guest):
     target = {"job_name": "bpfgraph", "static_configs": [{"targets": ["127.0.0.1:9713"]}]}

@@ -203,7 +203,7 @@ static const struct option_spec own_options[] = {
 	  "percent|period|count, with commas; the filter is --nograph-funcs" },
 	{ "sort", 's', "KEYS", 0, set_sort, 0,
 	  "a row for each function (the default), comm, tid or container",
-	  "function, comm, tid or container, with commas" },
+	  "container, function, comm or tid, with commas" },
 	OPTION_FLAG("no-children", 0, 0, AT(style.by_self), "order the rows by self time"),
 	{ "percent-limit", 0, "N", 0, set_percent, AT(style.percent_limit),
 	  "leave out rows below N percent", "a number from 0 to 100" },
