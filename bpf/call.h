@@ -2,8 +2,9 @@
 /* Records an entry or an exit in any lane, under any options. */
 #pragma once
 
+#include "cgroup.h"
 #include "context.h"
-#include "tally.h"
+#include "meter.h"
 #include "values.h"
 
 /* Tail calls between kprobes share a frame, so each takes the next address in the word below. */
@@ -19,11 +20,14 @@ static __always_inline bool is_wanted(const struct hold *hold, __u32 tag)
 {
 	__u32 depth = hold->outer_depth + hold->slot->depth;
 
+	if (depth && config.cgroups && !hold->slot->depth)
+		cgroup_admit(hold->index, false);
 	if (depth)
 		return !config.max_depth || depth < config.max_depth;
 	if (!(tag & TAG_ROOT))
 		return false;
-	return !hold->cpu->excluded && (!config.comm_count || comm_is_chosen(hold->index));
+	return !hold->cpu->excluded && (!config.comm_count || comm_is_chosen(hold->index)) &&
+	       (!config.cgroups || cgroup_admit(hold->index, true));
 }
 
 static __always_inline bool is_kprobe_tail_call(const struct slot *slot, __u32 *addr)
@@ -87,6 +91,8 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 
 	if (config.copies > 1 && (tag & TAG_COPY_MASK))
 		__sync_fetch_and_add(&hold->cpu->rescued, 1);
+	if (config.metering)
+		meter_start(hold->index);
 	if (config.buckets.count) {
 		tally_push(slot, *addr, tag);
 		return true;
@@ -160,7 +166,11 @@ static __always_inline void record_exit(void *ctx, bool kprobe, const struct hol
 	struct slot *slot = hold->slot;
 	enum exit_match match = lane_match_exit(slot, hold->index, addr, tag);
 
-	if (match == EXIT_MATCHED && config.buckets.count) {
+	if (match == EXIT_MATCHED && config.metering)
+		meter_stop(hold->index, return_value(ctx, kprobe));
+	if (match == EXIT_MATCHED && config.buckets.count && config.metering) {
+		lane_pop_to(slot, slot->depth - 1);
+	} else if (match == EXIT_MATCHED && config.buckets.count) {
 		tally_pop(hold->index);
 	} else if (match == EXIT_MATCHED) {
 		__u32 head = record_head(tag, RECORD_EXIT);

@@ -6,7 +6,7 @@
 static const struct subcommand *const commands[] = {
 	&trace_command,	 &record_command, &profile_command, &latency_command,
 	&report_command, &export_command, &diff_command,    &verify_command,
-	&list_command,	 &doctor_command, &ftrace_command,
+	&list_command,	 &doctor_command, &monitor_command, &ftrace_command,
 };
 
 static const struct subcommand *find_command(const char *name)
@@ -43,6 +43,8 @@ int main(int argc, char **argv)
 		       argv[1], argv[1]);
 		return STATUS_FAILURE;
 	}
+	if (command->left_out)
+		return command->run(NULL);
 	if (like_perf && argc > 2) {
 		const struct subcommand *inner = find_command(argv[2]);
 

@@ -82,7 +82,8 @@ static bool listed_tasks_ended(const struct task_filters *tasks)
 static bool traces_command(const struct live_options *options)
 {
 	return options->command && !options->all_tasks && !options->tasks.cpus &&
-	       !has_listed_tasks(&options->tasks);
+	       !has_listed_tasks(&options->tasks) &&
+	       !cgroup_filters_are_set(&options->tasks.cgroups);
 }
 
 static int make_plan(struct live *self)
@@ -105,6 +106,8 @@ int live_init(struct live *self, const struct live_options *options, struct code
 			    0;
 
 	error = error ?: kernel_create(&self->kernel) ?: check_tasks(&options->tasks, self->kernel);
+	if (!error && options->collector.cgroups)
+		error = cgroups_init(&self->cgroups, &options->tasks.cgroups);
 	if (error)
 		return error;
 
@@ -123,7 +126,7 @@ int live_init(struct live *self, const struct live_options *options, struct code
 	return debug_info_init(&self->debug_info, &options->debug, code, kernel->build_id,
 			       kernel->system.release) ?:
 	       selection_init(&self->selection, self->kernel, &options->functions, options->attach,
-			      !options->plan.callees, self->debug_info.kernel) ?:
+			      !options->plan.callees && !options->only_named, self->debug_info.kernel) ?:
 	       make_plan(self);
 }
 
@@ -181,11 +184,15 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 	struct decoder decoder;
 
 	decoder_init(&decoder, &self->names.namer, out, collected->strings, collected->exit_flags);
+	decoder.cgroups = &self->cgroups;
+	cgroups_poll(&self->cgroups);
 
 	int error = drain_create(&drain, &collector->source, &decoder);
 
 	if (!error && starts_command && self->options->before_command)
 		error = self->options->before_command(self->options->context, self->command.pid);
+	if (!error && self->options->before_recording)
+		error = self->options->before_recording(self->options->context);
 	stopwatch_start(&collector->state->recording.ready, delay, duration);
 	if (!error && starts_command)
 		error = command_start(&self->command);
@@ -200,8 +207,12 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 		       self->plan.points.count == 1 ? "" : "s", duration ? "" : "; Ctrl-C ends it");
 
 	for (uint64_t next_check = 0; !error && !is_over(self, stop, &next_check);) {
+		cgroups_poll(&self->cgroups);
+
 		int hurry = drain_round(drain, kernel_now(self->kernel));
 
+		if (self->options->after_round)
+			self->options->after_round(self->options->context);
 		if (hurry < 0)
 			error = hurry;
 		else if (!hurry)
@@ -219,7 +230,7 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 		last.at.time = kernel_now(self->kernel);
 		out->put(out, &last);
 		last = (struct event){ .kind = EVENT_END, .at = last.at };
-		if (collected->histogram)
+		if (collected->histogram && !collected->meters)
 			error = tally_read(collector, collected->histogram, &last) ?: error;
 		out->put(out, &last);
 	}
@@ -239,6 +250,8 @@ static int attach(struct live *self, bool targeted)
 
 	if (error)
 		return error;
+	cgroups_publish(&self->cgroups, self->collector->chosen_cgroups,
+			&self->collector->state->cgroup_epoch);
 	if (!earlier) {
 		if (options->command)
 			error = command_fork(&self->command,
@@ -317,6 +330,7 @@ int live_deinit(struct live *self)
 		self->command.pid && self->command.socket < 0 ? command_wait(&self->command) : 0;
 
 	command_deinit(&self->command);
+	cgroups_deinit(&self->cgroups);
 	live_names_deinit(&self->names);
 	plan_deinit(&self->plan);
 	selection_deinit(&self->selection);

@@ -67,7 +67,7 @@ static int set_callees(void *field, const char *text)
 	return option_count(field, text, 1, MAX_CALLEE_LEVELS);
 }
 
-static int set_seconds(void *field, const char *text)
+int option_seconds(void *field, const char *text)
 {
 	return valid(parse_time(text, NS_PER_SECOND, field) && *(uint64_t *)field);
 }
@@ -127,6 +127,17 @@ static int add_comm(void *field, const char *text)
 	return valid(*text && comms->count <= MAX_COMMS);
 }
 
+static int add_text(void *field, const char *text)
+{
+	strings_add(field, text);
+	return valid(*text);
+}
+
+int option_by_container(void *field, const char *text)
+{
+	return valid(*(bool *)field = strcmp(text, "container") == 0);
+}
+
 static int set_error(void *field, const char *text)
 {
 	*(int *)field = text ? errno_parse(text) : ANY_ERROR;
@@ -166,7 +177,7 @@ static int set_attach(void *field, const char *text)
 			   ARRAY_SIZE(words));
 }
 
-static int set_max_size(void *field, const char *text)
+int option_recording_size(void *field, const char *text)
 {
 	uint64_t *size = field;
 
@@ -199,6 +210,7 @@ static const struct option_spec graph_opts[] = {
 	FLAG("nosleep-time", 0, 0, live.collector.sleep_time, "leave out time switched out"),
 	FLAG("noirqs", 0, 0, live.collector.no_irqs, "leave out calls in hardirqs and NMIs"),
 	FLAG("verbose", 0, 0, verbose_columns, "time, task and flags columns"),
+	FLAG("container", 0, 0, containers, "the container of each root call"),
 	FLAG("tail", 0, 0, tail, "name every closing brace"),
 	FLAG("noduration", 0, 0, no_duration, "no duration column"),
 	{ "thresh", 0, "US", 0, set_microseconds, AT(threshold),
@@ -226,7 +238,7 @@ const struct option_spec option_table[] = {
 	  "neither these nor anything beneath them" },
 	{ "callees", 0, "N", OPTIONS_LIVE, set_callees, AT(live.plan.callees),
 	  "trace N levels of direct calls beneath the roots", "a number from 1 to 32" },
-	{ "learn", 0, "TIME", OPTIONS_LIVE, set_seconds, AT(live.learn),
+	{ "learn", 0, "TIME", OPTIONS_LIVE, option_seconds, AT(live.learn),
 	  "watch everything for TIME, then trace only what ran", A_TIME },
 	{ "save-list", 0, "FILE", OPTIONS_LIVE, option_text, AT(live.learned_list),
 	  "save what --learn saw, for -T @FILE", "a file name" },
@@ -242,11 +254,15 @@ const struct option_spec option_table[] = {
 	FLAG("all-cpus", 'a', OPTIONS_FILTER, live.all_tasks, "every task, while the command runs"),
 	{ "comm", 0, "NAME", OPTIONS_FILTER, add_comm, AT(live.tasks.comms),
 	  "tasks of this name, which may end in *; repeatable", "a task name, at most 8 times" },
+	{ "cgroup", 0, "PATH", OPTIONS_FILTER, add_text, AT(live.tasks.cgroups.paths),
+	  "tasks in this cgroup or beneath it; repeatable", "a path such as /system.slice" },
+	{ "container", 0, "NAME", OPTIONS_FILTER, add_text, AT(live.tasks.cgroups.containers),
+	  "the same for a container or unit, by name or id prefix", "a name or an id" },
 	FLAG("no-inherit", 0, OPTIONS_FILTER, live.tasks.no_inherit, "do not follow new children"),
 	FLAG("inherit", 0, OPTIONS_FILTER, inherit, "follow them (the default, except in 'bpfgraph ftrace')"),
 	{ "delay", 'D', "MS", OPTIONS_FILTER, set_milliseconds, AT(live.delay),
 	  "begin this long after the command", "a number of milliseconds" },
-	{ "duration", 0, "TIME", OPTIONS_FILTER, set_seconds, AT(live.duration), "stop after TIME", A_TIME },
+	{ "duration", 0, "TIME", OPTIONS_FILTER, option_seconds, AT(live.duration), "stop after TIME", A_TIME },
 
 	HEADING("Whole root calls"),
 	{ "slower-than", 0, "TIME", OPTIONS_FILTER, set_time_with_unit, AT(root_test.slower_than),
@@ -288,7 +304,7 @@ const struct option_spec option_table[] = {
 	  "write the result to FILE", "a file name" },
 	{ "record", 0, "FILE", OPTIONS_ALSO_RECORD, option_text, AT(record),
 	  "also save a recording", "a file name" },
-	{ "max-size", 0, "SIZE", OPTIONS_RECORDING, set_max_size, AT(max_size),
+	{ "max-size", 0, "SIZE", OPTIONS_RECORDING, option_recording_size, AT(max_size),
 	  "stop when the recording is this large (1G)", "a size of 64K or more, such as 200M" },
 
 	HEADING("General"),
