@@ -1,6 +1,6 @@
 # The targets that test, measure and check; included by the Makefile.
 
-.PHONY: demo test test-slow fuzz bench lint format test-programs
+.PHONY: demo test test-slow stress fuzz bench lint format test-programs
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 SANITIZED := $(patsubst build/%,build/sanitized/%,$(OBJECTS))
@@ -46,6 +46,11 @@ test-slow:
 	tools/install-packages build guest test slow package
 	$(SUBMAKE) test-programs
 	$(PYTEST) -n 2 --dist loadgroup -m slow tests
+
+stress:
+	tools/install-packages build guest test
+	$(SUBMAKE) test-programs
+	$(PYTEST) -n 2 --dist loadgroup -m stress tests
 
 bench:
 	tools/install-packages build guest test

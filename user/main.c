@@ -12,7 +12,7 @@ static const struct subcommand *const commands[] = {
 static const struct subcommand *find_command(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i] && strcmp(commands[i]->name, name) == 0)
+		if (strcmp(commands[i]->name, name) == 0)
 			return commands[i];
 	}
 	return NULL;
@@ -21,10 +21,8 @@ static const struct subcommand *find_command(const char *name)
 static void print_commands(FILE *out)
 {
 	fputs("\nCommands, each with a --help of its own:\n", out);
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i])
-			fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
 }
 
 int main(int argc, char **argv)

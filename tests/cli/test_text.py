@@ -4,6 +4,7 @@ import gzip
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -189,6 +190,7 @@ def test_a_pipe_that_goes_quiet_is_shown_at_once_and_ends_on_ctrl_c():
         process.stdin.write(" 0)               |  waiting_for_its_children_and_its_exit() {\n")
         process.stdin.flush()
         assert "waiting" in [process.stdout.readline() for _ in range(5)][-1]
+        time.sleep(1)  # so that the signal finds it asleep in read()
         process.send_signal(signal.SIGINT)
         assert "(unfinished)" in process.stdout.readline() and process.wait() == 0
 

@@ -66,8 +66,10 @@ bool reader_more(struct reader *self)
 	self->at = self->buffer;
 	self->end = self->at + held;
 	while ((got = interrupted && !self->size ? 0 : read(self->fd, self->end, READ_SIZE)) < 0 &&
-	       (errno == EINTR || errno == EAGAIN))
-		reader_is_idle(self, -1);
+	       (errno == EINTR || errno == EAGAIN)) {
+		if (errno == EAGAIN)
+			reader_is_idle(self, -1);
+	}
 	if (got < 0)
 		self->error = fail_errno(errno, "cannot read '%s'", self->name);
 	self->ended = got <= 0;

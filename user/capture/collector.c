@@ -358,7 +358,12 @@ uint64_t collector_guard_bound(const struct collector *self)
 		notice("the recursion guard may have hidden up to %" PRIu64
 		       " forks, execs or renames",
 		       unfollowed);
-	return collector_call_bound(self);
+
+	uint64_t calls = collector_call_bound(self);
+
+	if (calls && self->plan->rooted)
+		notice("if the recursion guard hid a root, the calls beneath it are in no count");
+	return calls;
 }
 
 uint64_t collector_call_bound(const struct collector *self)

@@ -245,18 +245,19 @@ static int attach(struct live *self, bool targeted)
 {
 	const struct live_options *options = self->options;
 	struct collector *earlier = self->collector;
-	int error = collector_create(&self->collector, &self->plan, &options->collector,
-				     &options->tasks, targeted, earlier);
+	struct collector *fresh;
+	int error = collector_create(&fresh, &self->plan, &options->collector, &options->tasks,
+				     targeted, earlier);
 
 	if (error)
 		return error;
+	self->collector = fresh;
 	cgroups_publish(&self->cgroups, self->collector->chosen_cgroups,
 			&self->collector->state->cgroup_epoch);
 	if (!earlier) {
 		if (options->command)
 			error = command_fork(&self->command,
-					     options->delay ? NULL :
-							      &self->collector->state->recording);
+					     options->delay ? NULL : &fresh->state->recording);
 		stopwatch_install(self->command.pid, options->linger);
 		raise_limits();
 	}
