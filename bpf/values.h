@@ -65,13 +65,30 @@ __noinline int put_strings(__u32 index, __u64 args_at, __u64 at, __u32 fetch)
 	return at - start;
 }
 
+/*
+ * Record `at`, or NULL if `room` records do not fit there. The barriers keep check and use in one
+ * register: the verifier of 6.1 does not carry a bound over to a copy that was spilled earlier.
+ */
+static __always_inline struct record *record_with_room(struct slot *slot, __u64 at, __u32 room)
+{
+	barrier_var(at);
+	if (at > BATCH_RECORDS - room)
+		return NULL;
+
+	struct record *record = &slot->batch.records[at];
+
+	barrier_var(record);
+	return record;
+}
+
 static __always_inline __u32 put_args(void *ctx, bool kprobe, struct slot *slot, __u32 index,
 				      __u64 at, __u32 fetch)
 {
-	if (at > BATCH_RECORDS - MOST_ARG_RECORDS)
+	struct record *record = record_with_room(slot, at, MOST_ARG_RECORDS);
+
+	if (!record)
 		return 0;
 
-	struct record *record = &slot->batch.records[at];
 	__u64 *args = (__u64 *)(record + 1);
 	__u64 words;
 
@@ -100,10 +117,11 @@ static __always_inline __u32 put_args(void *ctx, bool kprobe, struct slot *slot,
 
 static __always_inline __u32 put_stack(void *ctx, struct slot *slot, __u64 at)
 {
-	if (at > BATCH_RECORDS - MOST_STACK_RECORDS)
+	struct record *record = record_with_room(slot, at, MOST_STACK_RECORDS);
+
+	if (!record)
 		return 0;
 
-	struct record *record = &slot->batch.records[at];
 	long size = bpf_get_stack(ctx, record + 1, MAX_STACK_WORDS * sizeof(__u64), 0);
 
 	if (size <= 0)
