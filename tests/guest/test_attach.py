@@ -147,7 +147,9 @@ def test_unloading_a_module_during_a_trace_does_no_harm(guest):
              kill $agent; wait $agent
              for try in $(seq 50); do /busybox rmmod dummy && break; sleep 0.2; done
              /busybox insmod /modules/dummy.ko"""
-        + in_background("agent", "-T ether_setup -T unregister_netdevice_many --graph-opts retaddr")
+        + in_background(
+            "agent", "-T ether_setup -T unregister_netdevice_many --graph-opts retaddr,verbose"
+        )
         + """/busybox ip link add d1 type dummy; /busybox rmmod dummy || exit
              kill $agent; wait $agent; cat /tmp/agent.out; cat /tmp/agent.err >&2"""
     )
