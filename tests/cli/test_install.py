@@ -63,7 +63,8 @@ def test_bash_completes_every_command_and_option(manual, commands):
 ZSH = """
 zmodload zsh/zpty
 zpty shell zsh -f
-zpty -w shell "fpath=($1 \\$fpath); autoload compinit; compinit -uD; LISTMAX=999; stty rows 200 eof undef kill undef"
+zpty -w shell "fpath=($1 \\$fpath); autoload compinit; compinit -uD"
+zpty -w shell "LISTMAX=999; stty rows 200 eof undef kill undef"
 zpty -w shell "print RE''ADY"
 zpty -r shell text '*READY*'
 for line in "${@:2}"; do
