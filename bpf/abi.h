@@ -119,6 +119,7 @@ struct slot {
 	__u32 low; /* the least depth since the last batch that reached a ring */
 	__u32 calls; /* entries ever made here, so that the agent can count those it never got */
 	__u32 hidden; /* the address of an open TAG_HIDE call, plus 1 */
+	__u64 rootless; /* entries that were dropped because no root was open */
 	__u64 slept; /* nanoseconds that this slot's tasks spent switched out */
 	__u64 parked_at;
 	__u64 parked_task;
@@ -169,6 +170,12 @@ enum slot_use {
 	SLOT_STALLED, /* its task was preempted in the middle of a record */
 };
 
+/* The last event that a program with copies has looked at. */
+struct handled {
+	__u32 place; /* low half of an address in its trampoline's frame */
+	__u32 stamp;
+};
+
 struct cpu_state {
 	__u64 stack; /* base of the running task's stack, if it is traced and has a slot */
 	union {
@@ -189,6 +196,7 @@ struct cpu_state {
 	__u64 task;
 	__u64 no_slot; /* calls lost for want of a slot */
 	__u64 rescued; /* entries that the first copy missed and a later one recorded */
+	struct handled handled; /* zeroes after a task switch */
 } __attribute__((aligned(64)));
 
 struct recording_switch {
@@ -201,6 +209,7 @@ struct collector_state {
 	__u32 fresh_slot; /* the first that was never handed out */
 	__u32 cgroup_epoch; /* the agent raises it when it changes the chosen cgroups */
 	__u64 unmetered; /* calls that lost their exit or lay too deep */
+	__u64 crowded; /* a traced task has run while preempted ones may have held every copy */
 	struct cpu_state cpus[MAX_CPUS];
 	__u8 slot_use[FIRST_TASK_SLOT(MAX_CPUS) + TASK_SLOTS];
 };
@@ -269,6 +278,11 @@ struct collector_config {
  */
 #define CALL_SESSION_IS_RETURN 0x7fff0001
 #define CALL_SESSION_COOKIE 0x7fff0002
+
+/* Constants that the loader replaces in each program that it makes from a template. */
+#define LOADED_TAG 0x7fff0003 /* the tag of its one function, or 0 to ask the cookie */
+#define LOADED_STAMP 0x7fff0004 /* which program this is, or 0 if it has no copies */
+#define STAMP(set, exit, copy) ((2 * (set) + (exit) + 1) * MAX_COPIES + (copy))
 
 struct cgroup_news {
 	__u64 id;

@@ -80,8 +80,10 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 		lane_hide(slot, *addr);
 		return true;
 	}
-	if (!is_wanted(hold, tag))
+	if (!is_wanted(hold, tag)) {
+		slot->rootless += !(tag & TAG_ROOT) && !hold->outer_depth && !slot->depth;
 		return false;
+	}
 
 	/* A kprobe handler runs with preemption disabled once more than its function. */
 	__u32 count = preempt_count() - kprobe;

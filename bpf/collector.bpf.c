@@ -9,6 +9,30 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 static bool (*const session_is_return)(void *ctx) = (void *)CALL_SESSION_IS_RETURN;
 static __u64 *(*const session_cookie)(void *ctx) = (void *)CALL_SESSION_COOKIE;
 
+/* A constant of the loader's. The verifier knows it, and removes what it rules out. */
+#define loaded(placeholder)                                               \
+	({                                                                \
+		__u32 value;                                              \
+		asm volatile("%0 = %1" : "=w"(value) : "i"(placeholder)); \
+		value;                                                    \
+	})
+
+static __always_inline __u32 own_tag(void *ctx)
+{
+	return loaded(LOADED_TAG) ?: (__u32)bpf_get_attach_cookie(ctx);
+}
+
+/* Whether this run of a trampoline's program has anything to look at. */
+static __always_inline bool is_news(void *ctx, struct cpu_state *cpu)
+{
+	if (!cpu->watched)
+		return false;
+
+	__u32 stamp = loaded(LOADED_STAMP);
+
+	return !stamp || !is_repeat(&cpu->handled, address_of(ctx), stamp);
+}
+
 /* Left to itself, the compiler works the address out again at each use. */
 static __always_inline struct cpu_state *this_cpu_once(void)
 {
@@ -21,7 +45,7 @@ static __always_inline struct cpu_state *this_cpu_once(void)
 /* As lane_hold(), but only for the task's own lane. NULL if it holds nothing. */
 static __always_inline struct slot *hold_task_lane(struct cpu_state *cpu, __u64 frame)
 {
-	if (!config.plain || cpu->lanes_in_use)
+	if (cpu->lanes_in_use)
 		return NULL;
 	cpu->busy[0] = true;
 	ordered();
@@ -39,22 +63,24 @@ static __always_inline struct slot *hold_task_lane(struct cpu_state *cpu, __u64 
 static __always_inline enum fast_verdict enter_fast(void *ctx, bool kprobe, struct cpu_state *cpu,
 						    __u64 frame, __u64 *memo)
 {
+	__u32 tag = own_tag(ctx);
 	struct slot *slot = hold_task_lane(cpu, frame);
 
 	if (!slot)
 		return FAST_UNUSUAL;
 
-	__u32 tag = bpf_get_attach_cookie(ctx);
 	enum fast_verdict verdict = lane_fast_entry(slot, frame, tag);
 
 	if (verdict == FAST_RECORD) {
-		__u32 site = call_site(ctx, kprobe, frame);
 		__u32 head =
 			record_head(tag, RECORD_ENTRY) | state_digest(preempt_count() - kprobe);
+		__u32 site = call_site(ctx, kprobe, frame);
 
 		*memo = make_memo(frame, tag);
 		if (site >= config.text_end || !lane_fast_push(slot, frame, tag, head, site))
 			verdict = FAST_UNUSUAL;
+		else if (!kprobe && (loaded(LOADED_STAMP) & TAG_COPY_MASK))
+			__sync_fetch_and_add(&cpu->rescued, 1);
 	}
 	ordered();
 	cpu->busy[0] = false;
@@ -106,11 +132,7 @@ static __noinline void leave_kprobe(struct pt_regs *regs)
 SEC("bpfgraph/entry")
 int on_entry(void *ctx)
 {
-	struct cpu_state *cpu = this_cpu_once();
-	__u64 memo;
-
-	if (cpu->watched &&
-	    enter_fast(ctx, false, cpu, trampoline_frame(ctx), &memo) == FAST_UNUSUAL)
+	if (is_news(ctx, this_cpu()))
 		enter_trampoline(ctx);
 	return 0;
 }
@@ -118,14 +140,36 @@ int on_entry(void *ctx)
 SEC("bpfgraph/exit")
 int on_exit(void *ctx)
 {
+	if (is_news(ctx, this_cpu()))
+		leave_trampoline(ctx);
+	return 0;
+}
+
+/* With `config.plain`, the agent loads these two in their place. */
+SEC("bpfgraph/entry")
+int on_plain_entry(void *ctx)
+{
+	struct cpu_state *cpu = this_cpu_once();
+	__u64 memo;
+
+	if (is_news(ctx, cpu) &&
+	    enter_fast(ctx, false, cpu, trampoline_frame(ctx), &memo) == FAST_UNUSUAL)
+		enter_trampoline(ctx);
+	return 0;
+}
+
+SEC("bpfgraph/exit")
+int on_plain_exit(void *ctx)
+{
 	struct cpu_state *cpu = this_cpu_once();
 
-	if (!cpu->watched)
+	if (!is_news(ctx, cpu))
 		return 0;
 
+	__u32 tag = own_tag(ctx);
 	__u64 frame = trampoline_frame(ctx);
 
-	if (leave_fast(cpu, frame, frame, bpf_get_attach_cookie(ctx)) == FAST_UNUSUAL)
+	if (leave_fast(cpu, frame, frame, tag) == FAST_UNUSUAL)
 		leave_trampoline(ctx);
 	return 0;
 }
@@ -142,12 +186,14 @@ int on_session(struct pt_regs *regs)
 	__u64 *memo = session_cookie(regs);
 
 	if (session_is_return(regs)) {
-		if (leave_fast(cpu, kprobe_frame(regs), *memo >> 32, *memo) == FAST_UNUSUAL)
+		if (!config.plain ||
+		    leave_fast(cpu, kprobe_frame(regs), *memo >> 32, *memo) == FAST_UNUSUAL)
 			leave_kprobe(regs);
 		return 0;
 	}
 
-	enum fast_verdict verdict = enter_fast(regs, true, cpu, kprobe_frame(regs), memo);
+	enum fast_verdict verdict =
+		config.plain ? enter_fast(regs, true, cpu, kprobe_frame(regs), memo) : FAST_UNUSUAL;
 
 	if (verdict == FAST_UNUSUAL)
 		return enter_kprobe(regs) ? 0 : 1;

@@ -26,7 +26,7 @@ struct hold {
 
 static __always_inline __u32 state_digest(__u32 count)
 {
-	if (!(count & PREEMPT_COUNT_BITS & ~STATE_PREEMPT_DEPTH))
+	if (__builtin_expect(!(count & PREEMPT_COUNT_BITS & ~STATE_PREEMPT_DEPTH), true))
 		return count & STATE_PREEMPT_DEPTH;
 	return (count & 0xf0 ? STATE_PREEMPT_DEPTH : count & STATE_PREEMPT_DEPTH) |
 	       (count & SOFTIRQ_DISABLED ? STATE_BH_OFF : 0) |

@@ -19,21 +19,34 @@ enum fast_verdict {
 	FAST_UNUSUAL, /* leave it to lane.h */
 };
 
+/*
+ * Whether an earlier copy of the program with this STAMP() has just run for the same event.
+ *
+ * Guards change hands only at a task switch. Until the next one, a copy that has run once will run
+ * for each event, so the later ones can leave on its word. An interrupt can find that copy's guard
+ * taken, but it has another `place` on the stack.
+ */
+static __always_inline bool is_repeat(struct handled *last, __u32 place, __u32 stamp)
+{
+	__u32 copy = stamp & TAG_COPY_MASK;
+
+	if (copy && last->place == place && stamp - last->stamp - 1 < copy)
+		return true;
+	*last = (struct handled){ place, stamp };
+	return false;
+}
+
 /* Within a task's stack, addresses compare as plain numbers. */
 static __always_inline enum fast_verdict lane_fast_entry(struct slot *slot, __u32 addr, __u32 tag)
 {
 	__u64 top = slot->depth - 1;
 
-	if (top >= MAX_FRAMES) {
-		if (!(tag & TAG_ROOT))
-			return FAST_IGNORE;
-	} else if (addr >= slot->addr[top]) {
-		if (addr != slot->addr[top] || tag != slot->tag[top] + 1 || !(tag & TAG_COPY_MASK))
-			return FAST_UNUSUAL;
-		slot->tag[top] = tag;
-		return FAST_IGNORE;
-	}
-	return tag & TAG_COPY_MASK ? FAST_UNUSUAL : FAST_RECORD;
+	if (top < MAX_FRAMES)
+		return addr < slot->addr[top] ? FAST_RECORD : FAST_UNUSUAL;
+	if (tag & TAG_ROOT)
+		return FAST_RECORD;
+	slot->rootless++;
+	return FAST_IGNORE;
 }
 
 /* Returns false if the stack or the batch is full. */

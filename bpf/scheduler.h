@@ -84,18 +84,27 @@ static long doubt_frame(__u32 depth, struct slot **slot)
 	return 0;
 }
 
-/*
- * A frame whose exit was missed looks open. If the next call at its address then missed its entry,
- * that call's exit would close it, with the duration of both. Guards change hands only at a task
- * switch, so this is the moment to rule that out.
- */
-static __always_inline void doubt_blocked_frames(struct slot *slot, const struct task_struct *task)
+/* Whether other tasks may hold every copy of a program. One that does is pinned to its CPU. */
+static __always_inline bool is_crowded(const struct task_struct *task)
 {
 	const struct rq *rq = bpf_this_cpu_ptr(&runqueues);
 
-	/* A task inside a program is pinned to its CPU. */
-	if (rq->nr_pinned >= config.copies + (task->migration_disabled != 0))
+	return config.preemptible &&
+	       rq->nr_pinned >= config.copies + (task->migration_disabled != 0);
+}
+
+/*
+ * A frame whose exit was missed looks open. The next call at its address could pass for it: that
+ * call's entry as a later copy's repeat, and its exit with the duration of both. Guards change
+ * hands only at a task switch, so both ends of a time slice rule that out.
+ */
+__noinline int doubt_blocked_frames(__u32 index)
+{
+	struct slot *slot = slot_at(index);
+
+	if (slot)
 		bpf_loop(slot->depth, doubt_frame, &slot, 0);
+	return 0;
 }
 
 /* In exec a thread takes the id of its leader, whose slot may still be parked under that id. */
@@ -120,8 +129,8 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
 
 	if (!slot || !place)
 		return;
-	if (config.preemptible && slot->depth)
-		doubt_blocked_frames(slot, task);
+	if (slot->depth && is_crowded(task))
+		doubt_blocked_frames(index);
 	if (task->__state & TASK_DEAD)
 		lane_clear(slot, index,
 			   slot->tag[0] & TAG_DOUBTED ? RECORD_UNWIND : RECORD_TASK_END);
@@ -166,6 +175,7 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
 
 	cpu->task = address_of(task);
 	cpu->stack = 0;
+	cpu->handled = (struct handled){};
 	cpu->busy[0] = parked >= PARKED_BUSY;
 	cpu->traced = parked || task_is_traced(task);
 	cpu->watched = cpu->traced || cpu->left_traced;
@@ -195,6 +205,10 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
 		batch_set_task(&slot->batch, task);
 	if (config.sleep_time && parked != NO_SLOT)
 		slot->slept += bpf_ktime_get_ns() - slot->parked_at;
+	if (is_crowded(task)) {
+		state.crowded = true;
+		doubt_blocked_frames(index);
+	}
 	set_slot_use(index, SLOT_LIVE);
 	cpu->stack = address_of(task->stack);
 }

@@ -153,7 +153,7 @@ def test_kill_9_leaves_nothing_attached_and_tracefs_was_never_touched(guest):
         mkfifo /tmp/started
         bpfgraph --no-inline {READ} -- bash -c 'echo $$ >/tmp/started; exec sleep 60' >/dev/null &
         read child </tmp/started
-        objects | grep -q on_entry || exit 1
+        objects | grep -q on_plain_entry || exit 1
         grep -q vfs_read /sys/kernel/tracing/enabled_functions || exit 1
         [ "$before" = "$(settings)" ] || exit 3
         kill -9 $!; wait

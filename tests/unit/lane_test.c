@@ -23,6 +23,7 @@ struct call {
 	uint64_t start, end; /* 0 if no program recorded it */
 	uint32_t first_seq, last_seq;
 	uint32_t host_seq; /* of its task's own batch, when it began */
+	bool seen; /* some copy of its entry program was free */
 	bool counted; /* by the collector, at least as too deep */
 	bool reported;
 };
@@ -38,6 +39,7 @@ static struct world {
 	bool plain;
 	struct slot slots[SLOTS];
 	struct call *top[SLOTS];
+	struct handled handled;
 	uint8_t blocked_entries, blocked_exits; /* a bit per copy, fixed for a time slice */
 	ARRAY(struct call *) calls;
 	ARRAY(struct batch_copy *) in_flight;
@@ -144,6 +146,16 @@ static void run_exit_program(struct call *call, uint32_t copy)
 		lane_pop(slot, call->slot, head, 0);
 }
 
+static bool has_news(const struct call *call, bool exit, uint32_t copy)
+{
+	/* Another program, as in an interrupt, may run between two copies. */
+	if (chance(5))
+		world.handled = (struct handled){};
+	return !((exit ? world.blocked_exits : world.blocked_entries) >> copy & 1) &&
+	       !is_repeat(&world.handled, call->slot * PLAIN_STACK_SIZE + call->addr,
+			  STAMP(0, exit, copy));
+}
+
 /* Few functions and few frame sizes, so that successive calls often look alike. */
 static void enter(uint32_t index)
 {
@@ -158,8 +170,9 @@ static void enter(uint32_t index)
 		.parent = parent,
 	};
 	world.top[index] = call;
+	call->seen = world.blocked_entries != (1 << config.copies) - 1;
 	for (uint32_t copy = 0; copy < config.copies; copy++) {
-		if (!(world.blocked_entries >> copy & 1))
+		if (has_news(call, false, copy))
 			run_entry_program(call, copy);
 	}
 }
@@ -167,7 +180,7 @@ static void enter(uint32_t index)
 static void leave(uint32_t index)
 {
 	for (uint32_t copy = 0; copy < config.copies; copy++) {
-		if (!(world.blocked_exits >> copy & 1))
+		if (has_news(world.top[index], true, copy))
 			run_exit_program(world.top[index], copy);
 	}
 	world.top[index] = world.top[index]->parent;
@@ -201,18 +214,27 @@ static uint8_t block_copies(void)
 	return blocked;
 }
 
-/* Does what the scheduler hook does. */
-static void switch_out(uint32_t task)
+/* These three do what the scheduler hook does. */
+static void doubt_blocked_frames(struct slot *slot)
 {
-	struct slot *slot = slot_at(task);
-
 	if (world.blocked_exits == (1 << config.copies) - 1) {
 		for (uint32_t i = 0; i < slot->depth; i++)
 			slot->tag[i] |= TAG_DOUBTED;
 	}
+}
+
+static void switch_out(uint32_t task)
+{
+	doubt_blocked_frames(slot_at(task));
 	lane_flush(task);
+}
+
+static void switch_in(uint32_t task)
+{
 	world.blocked_entries = block_copies();
 	world.blocked_exits = block_copies();
+	world.handled = (struct handled){};
+	doubt_blocked_frames(slot_at(task));
 }
 
 /* Does what a round of the drain does, with the rings' batches in any order. */
@@ -303,6 +325,8 @@ static void check_totals(const struct totals *totals, uint64_t *damaged)
 		*damaged += !(*call)->reported;
 		assert_true((*call)->reported || !is_undamaged(*call));
 		/* One copy that runs is enough. */
+		if ((*call)->seen)
+			assert_true((*call)->counted);
 		if (!world.miss_percent)
 			assert_int_equal((*call)->end != 0, (*call)->depth < MAX_FRAMES);
 	}
@@ -353,6 +377,7 @@ static void run_tasks(struct merge *merge)
 		if (chance(2)) {
 			switch_out(task);
 			task = random_below(&world.seed, TASKS);
+			switch_in(task);
 		} else if (chance(2)) {
 			interrupt(task);
 		} else if (chance(1)) {
@@ -367,6 +392,7 @@ static void run_tasks(struct merge *merge)
 		while (world.top[task])
 			leave(task);
 		switch_out(task);
+		switch_in((task + 1) % TASKS);
 	}
 	drain(merge);
 	merge_run(merge, UINT64_MAX);

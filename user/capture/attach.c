@@ -1,4 +1,4 @@
-/* Carries out an attach plan, and counts the events that the kernel kept from its programs. */
+/* Carries out an attach plan. */
 #include "capture/attach.h"
 
 #include <string.h>
@@ -61,9 +61,16 @@ static int attach_copies(struct attachment *self, struct span span, bool exit, i
 			   (exit ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY);
 
 	for (uint32_t copy = self->plan->copies; copy--;) {
-		programs[copy] =
-			program_load(exit ? &self->templates->exit : &self->templates->entry, type,
-				     multi ? 0 : first->btf_id, module_btf);
+		const struct program_target target = {
+			.attach_type = type,
+			.btf_id = multi ? 0 : first->btf_id,
+			.module_btf = module_btf,
+			.tag = multi ? 0 : cookie_of(self, span.functions[0], copy),
+			.stamp = self->plan->copies > 1 ? STAMP(self->sets.count, exit, copy) : 0,
+		};
+
+		programs[copy] = program_load(
+			exit ? &self->templates->exit : &self->templates->entry, &target);
 
 		int link = programs[copy] < 0 ? programs[copy] :
 			   checkpoint(self)   ?:
@@ -104,6 +111,9 @@ static int attach_fentry(struct attachment *self, struct span span)
 	if (module && module_btf < 0)
 		return module_btf;
 	memset(&set, -1, sizeof(set));
+	set.has_root = false;
+	for (uint32_t i = 0; i < span.count; i++)
+		set.has_root |= point_at(self, span.functions[i])->roles & ROLE_ROOT;
 
 	/* Exits first: without one, a trampoline's frame is laid out otherwise. */
 	int error = attach_copies(self, span, true, MAX(module_btf, 0), set.exit) ?:
@@ -134,8 +144,8 @@ static int attach_kprobes(struct attachment *self, struct span span)
 		cookies[i] = cookie_of(self, function, 0);
 	}
 	if (self->session < 0)
-		self->session =
-			program_load(&self->templates->session, ATTACH_KPROBE_SESSION, 0, 0);
+		self->session = program_load(&self->templates->session,
+					     &(struct program_target){ ATTACH_KPROBE_SESSION });
 
 	int link = self->session < 0 ?
 			   self->session :
@@ -287,45 +297,4 @@ void attachment_deinit(struct attachment *self)
 	free(self->sets.at);
 	free(self->guards);
 	*self = (struct attachment){};
-}
-
-struct misses attachment_misses(const struct attachment *self)
-{
-	struct misses misses = { must_alloc(self->sets.count * MAX_COPIES, sizeof(uint64_t)) };
-
-	for (size_t set = 0; set < self->sets.count; set++) {
-		for (uint32_t copy = 0; copy < self->plan->copies; copy++)
-			misses.entry[set * MAX_COPIES + copy] =
-				program_misses(self->sets.at[set].entry[copy]);
-	}
-	if (self->session >= 0)
-		misses.kprobe = program_misses(self->session);
-	array_each(link, &self->kprobe_links)
-		misses.kprobe += program_link_misses(*link);
-	return misses;
-}
-
-uint64_t attachment_loss_bound(const struct attachment *self, const struct misses *before,
-			       uint64_t rescued)
-{
-	struct misses now = attachment_misses(self);
-	uint64_t by_first = 0, by_least = 0;
-
-	/* An unseen call was missed by every copy, and it is a miss of the first that none made
-	 * good. */
-	for (size_t set = 0; set < self->sets.count; set++) {
-		const uint64_t *from = &before->entry[set * MAX_COPIES],
-			       *to = &now.entry[set * MAX_COPIES];
-		uint64_t least = UINT64_MAX;
-
-		for (uint32_t copy = 0; copy < self->plan->copies; copy++)
-			least = MIN(least, to[copy] - from[copy]);
-		by_first += to[0] - from[0];
-		by_least += least;
-	}
-	free(now.entry);
-	if (now.kprobe != before->kprobe)
-		notice("the recursion guard's figure counts calls in interrupts that landed inside "
-		       "a kprobe, in any task");
-	return MIN(by_least, by_first - MIN(rescued, by_first)) + now.kprobe - before->kprobe;
 }

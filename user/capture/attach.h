@@ -1,4 +1,4 @@
-/* Carries out an attach plan, and counts the events that the kernel kept from its programs. */
+/* Carries out an attach plan. */
 #pragma once
 
 #include <signal.h>
@@ -10,6 +10,7 @@
 struct program_set {
 	int entry[MAX_COPIES];
 	int exit[MAX_COPIES];
+	bool has_root;
 };
 
 struct attachment {
@@ -33,19 +34,3 @@ int attachment_init(struct attachment *attachment, const struct plan *plan,
 		    const struct program_templates *templates,
 		    const volatile sig_atomic_t *cancelled);
 void attachment_deinit(struct attachment *attachment);
-
-/* Totals since attaching, in all tasks, traced or not. */
-struct misses {
-	uint64_t *entry; /* MAX_COPIES for each program set */
-	uint64_t kprobe;
-};
-
-/* Free `entry`. */
-struct misses attachment_misses(const struct attachment *attachment);
-
-/*
- * The most calls that can have gone unseen since `before`. `rescued` counts those that the first
- * copy missed and a later one recorded. Says so if kprobes add to it.
- */
-uint64_t attachment_loss_bound(const struct attachment *attachment, const struct misses *before,
-			       uint64_t rescued);

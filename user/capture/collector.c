@@ -139,6 +139,7 @@ static void choose_programs(struct collector *self)
 	const struct kernel *kernel = plan->kernel;
 	bool kprobes = plan->linked[LINK_KPROBE],
 	     fentry = plan->linked[LINK_KPROBE] < plan->points.count;
+	bool plain = self->bpf->rodata->config.plain;
 	struct bpf_program *hooks[TASK_HOOKS][HOOK_COPIES];
 
 	list_task_hooks(self, hooks);
@@ -150,8 +151,10 @@ static void choose_programs(struct collector *self)
 				(hook == 0 || self->targeted) &&
 					(copy == 0 || kernel->preemption != PREEMPTION_OFF));
 	}
-	bpf_program__set_autoload(self->bpf->progs.on_entry, fentry);
-	bpf_program__set_autoload(self->bpf->progs.on_exit, fentry);
+	bpf_program__set_autoload(self->bpf->progs.on_entry, fentry && !plain);
+	bpf_program__set_autoload(self->bpf->progs.on_exit, fentry && !plain);
+	bpf_program__set_autoload(self->bpf->progs.on_plain_entry, fentry && plain);
+	bpf_program__set_autoload(self->bpf->progs.on_plain_exit, fentry && plain);
 	bpf_program__set_autoload(self->bpf->progs.on_session, kprobes);
 	bpf_program__set_type(self->bpf->progs.on_session, BPF_PROG_TYPE_KPROBE);
 	self->templates.any_function =
@@ -254,10 +257,9 @@ int collector_create(struct collector **out, const struct plan *plan,
 	self->bpf = error ? NULL : collector_bpf__open();
 	if (self->bpf) {
 		program_tolerate_hidden_modules(self->bpf->obj);
+		error = configure(self, options, tasks);
 		choose_programs(self);
-		error = configure(self, options, tasks)	    ?:
-				create_rings(self, options) ?:
-							      load(self, tasks, earlier);
+		error = error ?: create_rings(self, options) ?: load(self, tasks, earlier);
 	} else {
 		error = fail_errno(errno, "cannot open the collector");
 	}
@@ -336,11 +338,11 @@ int collector_attach(struct collector *self, const struct task_filters *tasks, p
 	if (!error && self->attachment.guards)
 		error = publish_guards(self);
 	if (!error)
-		self->misses_at_start = attachment_misses(&self->attachment);
+		self->misses_at_start = guard_misses(self);
 	return error;
 }
 
-uint64_t collector_guard_bound(const struct collector *self)
+uint64_t collector_hook_misses(const struct collector *self)
 {
 	struct bpf_program *hooks[TASK_HOOKS][HOOK_COPIES];
 	uint64_t unfollowed = 0;
@@ -354,23 +356,5 @@ uint64_t collector_guard_bound(const struct collector *self)
 			least = MIN(least, program_misses(bpf_program__fd(hooks[hook][copy])));
 		unfollowed += least;
 	}
-	if (unfollowed)
-		notice("the recursion guard may have hidden up to %" PRIu64
-		       " forks, execs or renames",
-		       unfollowed);
-
-	uint64_t calls = collector_call_bound(self);
-
-	if (calls && self->plan->rooted)
-		notice("if the recursion guard hid a root, the calls beneath it are in no count");
-	return calls;
-}
-
-uint64_t collector_call_bound(const struct collector *self)
-{
-	uint64_t rescued = 0;
-
-	for (uint32_t cpu = 0; cpu < self->source.cpus; cpu++)
-		rescued += self->state->cpus[cpu].rescued;
-	return attachment_loss_bound(&self->attachment, &self->misses_at_start, rescued);
+	return unfollowed;
 }

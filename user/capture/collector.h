@@ -3,6 +3,7 @@
 
 #include "capture/attach.h"
 #include "capture/drain.h"
+#include "capture/guard.h"
 #include "stack/histogram.h"
 
 struct id_list {
@@ -77,7 +78,5 @@ void collector_destroy(struct collector *collector);
 int collector_attach(struct collector *collector, const struct task_filters *tasks, pid_t command,
 		     const volatile sig_atomic_t *cancelled);
 
-/* The most calls that the recursion guard can have hidden. */
-uint64_t collector_call_bound(const struct collector *collector);
-/* The same, and warns if it hid a fork or exec. */
-uint64_t collector_guard_bound(const struct collector *collector);
+/* The most forks, execs and renames that the recursion guard can have hidden. */
+uint64_t collector_hook_misses(const struct collector *collector);

@@ -54,6 +54,13 @@ void decoder_deinit(struct decoder *self)
 	map_deinit(&self->sites, NULL);
 }
 
+void decoder_forget_names(struct decoder *self)
+{
+	array_each(function, &self->functions)
+		*function = NULL;
+	map_deinit(&self->sites, NULL);
+}
+
 static const struct function *function_of(struct decoder *self, uint32_t tag)
 {
 	uint32_t number = tag >> TAG_FUNCTION_SHIFT;

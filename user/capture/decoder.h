@@ -37,6 +37,9 @@ void decoder_init(struct decoder *decoder, struct namer *namer, struct event_sin
 		  bool followed_arguments, bool exit_flags);
 void decoder_deinit(struct decoder *decoder);
 
+/* Makes the decoder ask its namer afresh. */
+void decoder_forget_names(struct decoder *decoder);
+
 /*
  * Sends the events of `batch` from record `at` on: the first in any case, and the others while they
  * are no later than `until`. Returns where it stopped.

@@ -328,6 +328,15 @@ int drain_round(struct drain *self, uint64_t now)
 	return self->error ?: fullest > self->source->ring_size / 8;
 }
 
+bool drain_is_pressed(const struct drain *self)
+{
+	array_each(ring, &self->rings) {
+		if (load_acquire(ring->produced) - *ring->consumed > self->source->ring_size / 2)
+			return load_acquire(&self->source->state->recording.ready);
+	}
+	return false;
+}
+
 int drain_finish(struct drain *self, uint64_t now)
 {
 	for (uint64_t deadline = clock_now() + LONGEST_WAIT;

@@ -4,7 +4,7 @@
 #include "capture/merge.h"
 
 /* The slots are mapped as they come into use, this many at a time: a whole number of pages. */
-#define SLOTS_PER_MAPPING 256
+#define SLOTS_PER_MAPPING 512
 
 struct drain_source {
 	struct collector_state *state;
@@ -27,6 +27,9 @@ void drain_destroy(struct drain *drain);
  * errno. Logs.
  */
 int drain_round(struct drain *drain, uint64_t now);
+
+/* Whether calls are still coming, and some ring is over half full. */
+bool drain_is_pressed(const struct drain *drain);
 
 /* Once recording has been switched off, sends all that is left. Logs. */
 int drain_finish(struct drain *drain, uint64_t now);

@@ -189,6 +189,9 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 
 	int error = drain_create(&drain, &collector->source, &decoder);
 
+	self->names.loader = (struct dwarf_loader){
+		self->debug_info.kernel, self->options->debug.mode == INLINE_REQUIRED ? NULL : drain
+	};
 	if (!error && starts_command && self->options->before_command)
 		error = self->options->before_command(self->options->context, self->command.pid);
 	if (!error && self->options->before_recording)
@@ -208,6 +211,8 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 
 	for (uint64_t next_check = 0; !error && !is_over(self, stop, &next_check);) {
 		cgroups_poll(&self->cgroups);
+		if (dwarf_loader_catch_up(&self->names.loader, false))
+			decoder_forget_names(&decoder);
 
 		int hurry = drain_round(drain, kernel_now(self->kernel));
 
@@ -221,11 +226,14 @@ static int record(struct live *self, struct event_sink *out, const int *stop, ui
 	if (stop_by_command && !stop_by_user)
 		clock_sleep(self->options->linger);
 	stopwatch_stop();
+	if (dwarf_loader_catch_up(&self->names.loader, true))
+		decoder_forget_names(&decoder);
 	if (began) {
 		struct event last = { .kind = EVENT_LOSS,
 				      .loss = LOSS_GUARD,
-				      .lost_calls = collector_guard_bound(collector) };
+				      .lost_calls = guard_bound(collector) };
 
+		guard_explain(collector);
 		error = drain_finish(drain, kernel_now(self->kernel));
 		last.at.time = kernel_now(self->kernel);
 		out->put(out, &last);

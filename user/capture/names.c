@@ -80,6 +80,8 @@ static const struct call_site *name_site(struct namer *namer, uint64_t address)
 		code_add_site(self->code, address, caller, address - symbol->address, symbol->size);
 	char id[BUILD_ID_SIZE];
 
+	if (!dwarf_loader_await(&self->loader))
+		return site;
 	find_module_id(self, symbol, id);
 	debug_info_describe(self->debug_info, site, id, self->kernel->text_start);
 	return site;
@@ -159,7 +161,7 @@ static const struct function *name_function(struct namer *namer, uint32_t number
 	char id[BUILD_ID_SIZE];
 	uint64_t address;
 
-	if (!self->definitions)
+	if (!self->definitions || !dwarf_loader_await(&self->loader))
 		return function;
 	find_module_id(self, point->symbol, id);
 

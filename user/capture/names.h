@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/decoder.h"
+#include "capture/dwarf_loader.h"
 #include "capture/plan.h"
 
 struct live_names {
@@ -14,6 +15,7 @@ struct live_names {
 	bool syscalls; /* give system calls their own parameters */
 	bool definitions; /* find each function's source line */
 	bool distrust_sites;
+	struct dwarf_loader loader; /* to be set for each recording */
 	struct strings modules; /* as they were when the symbols were read */
 	struct {
 		int count, types, names;

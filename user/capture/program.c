@@ -98,17 +98,28 @@ void program_templates_deinit(struct program_templates *templates)
 	}
 }
 
-int program_load(const struct program_template *template, int attach_type, uint32_t btf_id,
-		 int module_btf)
+static void bind_constant(struct bpf_insn *instruction, int placeholder, uint32_t value)
+{
+	if (instruction->code == (BPF_ALU | BPF_MOV | BPF_K) && instruction->imm == placeholder)
+		instruction->imm = (int)value;
+}
+
+int program_load(const struct program_template *template, const struct program_target *target)
 {
 	struct bpf_prog_load_opts options = template->options;
+	autofree struct bpf_insn *instructions =
+		duplicate(template->instructions, template->count * sizeof(*instructions));
 
-	options.expected_attach_type = attach_type;
-	options.attach_btf_id = btf_id;
-	options.attach_btf_obj_fd = module_btf;
-	return bpf_prog_load(
-		attach_type == ATTACH_KPROBE_SESSION ? BPF_PROG_TYPE_KPROBE : BPF_PROG_TYPE_TRACING,
-		template->name, LICENSE, template->instructions, template->count, &options);
+	for (size_t i = 0; i < template->count; i++) {
+		bind_constant(&instructions[i], LOADED_STAMP, target->stamp);
+		bind_constant(&instructions[i], LOADED_TAG, target->tag);
+	}
+	options.expected_attach_type = target->attach_type;
+	options.attach_btf_id = target->btf_id;
+	options.attach_btf_obj_fd = target->module_btf;
+	return bpf_prog_load(target->attach_type == ATTACH_KPROBE_SESSION ? BPF_PROG_TYPE_KPROBE :
+									    BPF_PROG_TYPE_TRACING,
+			     template->name, LICENSE, instructions, template->count, &options);
 }
 
 /* The part of union bpf_attr that makes a link, with the kinds that libbpf 1.1 does not know. */

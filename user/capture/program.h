@@ -36,9 +36,17 @@ int program_templates_init(struct program_templates *templates);
 void program_templates_seal(struct program_templates *templates);
 void program_templates_deinit(struct program_templates *templates);
 
-/* All return a descriptor or a negative errno, and do not log. `module_btf` is 0 for the image. */
-int program_load(const struct program_template *template, int attach_type, uint32_t btf_id,
-		 int module_btf);
+/* What one load of a template is for. */
+struct program_target {
+	int attach_type;
+	uint32_t btf_id;
+	int module_btf; /* 0 for the image */
+	uint32_t tag; /* for LOADED_TAG */
+	uint32_t stamp; /* for LOADED_STAMP */
+};
+
+/* All return a descriptor or a negative errno, and do not log. */
+int program_load(const struct program_template *template, const struct program_target *target);
 int program_link(int program, int attach_type, uint64_t cookie);
 int program_link_fentry_multi(int program, int attach_type, const uint32_t *btf_ids,
 			      const uint64_t *cookies, uint32_t count);

@@ -65,7 +65,7 @@ static void fold(struct monitor *self, uint64_t now)
 		malloc_trim(0);
 
 	self->lost[LOSS_NO_EXIT] = live->collector->state->unmetered;
-	self->lost[LOSS_GUARD] = MAX(self->lost[LOSS_GUARD], collector_call_bound(live->collector));
+	self->lost[LOSS_GUARD] = MAX(self->lost[LOSS_GUARD], guard_bound(live->collector));
 	memcpy(metrics->lost, self->lost, sizeof(self->lost));
 	memcpy(metrics->recordings, self->keeper.outcomes, sizeof(metrics->recordings));
 	metrics->cgroups = live->cgroups.by_id.count;

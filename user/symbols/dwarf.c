@@ -341,6 +341,14 @@ static void index_symbols(struct dwarf *dwarf)
 	}
 }
 
+void dwarf_index(struct dwarf *dwarf)
+{
+	if (!dwarf->symbols.at)
+		index_symbols(dwarf);
+	if (!dwarf->units.indexed)
+		index_units(dwarf);
+}
+
 const struct elf_symbol *dwarf_symbol(struct dwarf *dwarf, const char *name)
 {
 	uint64_t key;

@@ -12,6 +12,12 @@ struct dwarf;
 struct dwarf *dwarf_create(const char *path, struct code *code, const char *module);
 void dwarf_destroy(struct dwarf *dwarf);
 
+/*
+ * Reads and indexes what any lookup needs of the whole file, as the first one otherwise would. It
+ * shares nothing with the rest of the program, so one other thread may do it.
+ */
+void dwarf_index(struct dwarf *dwarf);
+
 /* Addresses below are the file's own. */
 
 /* Fills in `site->inlined` and, with `lines`, every source line, for the instruction at `address`.
