@@ -97,7 +97,7 @@ static __always_inline enum fast_verdict leave_fast(struct cpu_state *cpu, __u64
 
 	enum fast_verdict verdict = lane_fast_exit(slot, addr, tag);
 
-	if (verdict == FAST_RECORD && !lane_fast_pop(slot, record_head(tag, RECORD_EXIT)))
+	if (verdict == FAST_RECORD && !lane_fast_pop(slot, tag))
 		verdict = FAST_UNUSUAL;
 	ordered();
 	cpu->busy[0] = false;

@@ -13,6 +13,12 @@
 /* An entry's record, and room for an exit after it. */
 #define FAST_ENTRY_LIMIT (BATCH_RECORDS - 1 - EXIT_ROOM)
 
+/*
+ * Sending a batch is the longest that a program holds its guard. The first copy does it early, so
+ * that the others, which are all that is left while it is preempted, seldom have to.
+ */
+#define EARLY_FLUSH (BATCH_RECORDS - 16)
+
 enum fast_verdict {
 	FAST_RECORD, /* go on to lane_fast_push() or lane_fast_pop() */
 	FAST_IGNORE,
@@ -84,8 +90,8 @@ static __always_inline enum fast_verdict lane_fast_exit(const struct slot *slot,
 	return addr < slot->addr[top] && (tag & TAG_COPY_MASK) ? FAST_IGNORE : FAST_UNUSUAL;
 }
 
-/* Returns false if the batch is due to be sent. */
-static __always_inline bool lane_fast_pop(struct slot *slot, __u32 head)
+/* Returns false if the batch is full. */
+static __always_inline bool lane_fast_pop(struct slot *slot, __u32 tag)
 {
 	__u64 used = slot->batch.used;
 
@@ -95,9 +101,10 @@ static __always_inline bool lane_fast_pop(struct slot *slot, __u32 head)
 	struct record *record = &slot->batch.records[used];
 
 	lane_pop_to(slot, slot->depth - 1);
-	record->head = head;
+	record->head = record_head(tag, RECORD_EXIT);
 	record->value = bpf_ktime_get_ns();
 	ordered();
-	slot->batch.used++;
+	if (++slot->batch.used >= EARLY_FLUSH && !(tag & TAG_COPY_MASK))
+		lane_flush(slot->batch.slot);
 	return true;
 }

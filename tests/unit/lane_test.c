@@ -142,7 +142,7 @@ static void run_exit_program(struct call *call, uint32_t copy)
 		return;
 	call->end = world.now + 1;
 	call->last_seq = slot->batch.seq;
-	if (verdict != FAST_RECORD || !lane_fast_pop(slot, head))
+	if (verdict != FAST_RECORD || !lane_fast_pop(slot, tag))
 		lane_pop(slot, call->slot, head, 0);
 }
 
