@@ -8,6 +8,10 @@
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define cleanup(function) __attribute__((cleanup(function)))
 #define autofree cleanup(free_indirect)
+/* For the rare half of something that runs for every event, so that the rest stays small. */
+#define out_of_line __attribute__((noinline))
+#define in_line inline __attribute__((always_inline))
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 static inline void free_indirect(void *pointer)
 {
@@ -35,7 +39,7 @@ void *array_grow(void *items, size_t *capacity, size_t needed, size_t size)
 	__attribute__((returns_nonnull));
 
 #define array_reserve(array, needed)                                                      \
-	((needed) > (array)->capacity || !(array)->at ?                                   \
+	(unlikely((needed) > (array)->capacity || !(array)->at) ?                         \
 		 (void)((array)->at = array_grow((array)->at, &(array)->capacity, needed, \
 						 sizeof(__typeof__(*(array)->at)))) :     \
 		 (void)0)
@@ -45,7 +49,7 @@ void *array_grow(void *items, size_t *capacity, size_t needed, size_t size)
 
 /* The address of item `index`, after growing the array with zeroed items to hold it. */
 #define array_item(array, index)                                                             \
-	((index) >= (array)->count ?                                                         \
+	(unlikely((index) >= (array)->count) ?                                               \
 		 (array_reserve(array, (size_t)(index) + 1), (array)->count = (index) + 1) : \
 		 0,                                                                          \
 	 &(array)->at[index])

@@ -104,12 +104,18 @@ static void take_backtrace(struct decoder *self, const uint64_t *words, uint32_t
 	self->event.backtrace = self->backtrace;
 }
 
+static bool is_value(const struct batch *batch, uint32_t at)
+{
+	return at < batch->used && kind_of(&batch->records[at]) >= RECORD_ARGS;
+}
+
 /* Adds to the event what follows its record, from `at` on. Returns where that ends. */
-static uint32_t take_values(struct decoder *self, const struct batch *batch, uint32_t at)
+static out_of_line uint32_t take_values(struct decoder *self, const struct batch *batch,
+					uint32_t at)
 {
 	struct event *event = &self->event;
 
-	while (at < batch->used && kind_of(&batch->records[at]) >= RECORD_ARGS) {
+	while (is_value(batch, at)) {
 		const struct record *record = &batch->records[at];
 		const void *payload = record + 1;
 
@@ -165,7 +171,8 @@ static uint32_t decode_entry(struct decoder *self, struct lane_history *lane,
 	event->site = site_of(self, arch_code_address(record->aux));
 	event->tail_call =
 		kind_of(record) == RECORD_TAIL_ENTRY && !(event->site && event->site->caller);
-	at = take_values(self, batch, at + 1);
+	if (is_value(batch, ++at))
+		at = take_values(self, batch, at);
 	lane->calls++;
 	send(self, EVENT_ENTRY, lane->depth++);
 	event->arguments = NULL;
@@ -183,7 +190,8 @@ static uint32_t decode_exit(struct decoder *self, struct lane_history *lane,
 	if (self->exit_flags)
 		set_state(self, record->head);
 	self->event.function = function_of(self, record->head);
-	at = take_values(self, batch, at + 1);
+	if (is_value(batch, ++at))
+		at = take_values(self, batch, at);
 	send(self, EVENT_EXIT, --lane->depth);
 	self->event.has_retval = false;
 	return at;

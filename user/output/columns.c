@@ -62,9 +62,28 @@ static char overhead_mark(uint64_t duration)
 	return *mark;
 }
 
+static char *put_three_digits(char *out, uint32_t number)
+{
+	uint32_t tens = number / 10;
+
+	out[0] = (char)('0' + tens / 10);
+	out[1] = (char)('0' + tens % 10);
+	out[2] = (char)('0' + number % 10);
+	return out + 3;
+}
+
 char *put_duration(char *out, uint64_t duration, bool mark)
 {
 	char *end = out + 14;
+
+	/* Most calls are this quick. */
+	if (duration < 10 * NS_PER_US) {
+		put_literal(out, "  0.000 us      ");
+		out[2] = (char)('0' + (uint32_t)duration / 1000);
+		put_three_digits(out + 4, (uint32_t)duration % 1000);
+		return end;
+	}
+
 	unsigned int digits = count_digits(duration / NS_PER_US);
 
 	memset(out, ' ', 14);
@@ -74,7 +93,7 @@ char *put_duration(char *out, uint64_t duration, bool mark)
 	/* Seven digits in all, cut rather than rounded. */
 	if (digits < 7) {
 		*out++ = '.';
-		put_digits(out, duration % NS_PER_US, 3);
+		put_three_digits(out, duration % NS_PER_US);
 		out += MIN(3, 7 - digits);
 	}
 	out = put_literal(out, " us ");

@@ -48,7 +48,7 @@ static void print_queue(struct graph_printer *self, uint64_t overdue)
 			stop_waiting(self, line);
 		}
 		if (line->state == LEAF) {
-			graph_put_leaf(&self->lines, &line->step, &line->close);
+			graph_put_opening(&self->lines, &line->step, &line->close);
 			step_release(&line->close);
 		} else {
 			graph_put_step(&self->lines, &line->step);
@@ -70,13 +70,32 @@ static bool completes_leaf(const struct line *line, const struct step *step)
 static void notice_migration(struct graph_printer *self, const struct step *step)
 {
 	uint16_t *cpu = array_item(&self->last_cpu, step->track);
-	uint32_t place = *cpu == step->at.cpu ? 0 : *array_item(&self->waiting, *cpu);
+
+	if (*cpu == step->at.cpu)
+		return;
+
+	uint32_t place = *array_item(&self->waiting, *cpu);
 
 	*cpu = step->at.cpu;
 	if (place && self->queue.at[place - 1].step.track == step->track) {
 		stop_waiting(self, &self->queue.at[place - 1]);
 		print_queue(self, 0);
 	}
+}
+
+/* Ends an opener's wait. It is a leaf if there is a `close`. */
+static void settle(struct graph_printer *self, struct line *line, const struct step *close)
+{
+	if (self->tail - self->head == 1) {
+		graph_put_opening(&self->lines, &line->step, close);
+		step_release(&line->step);
+		self->head = self->tail = 0;
+		return;
+	}
+	line->state = close ? LEAF : PLAIN;
+	if (close)
+		step_keep(&line->close, close);
+	print_queue(self, 0);
 }
 
 static void put_line(struct graph_printer *self, const struct step *step)
@@ -88,14 +107,12 @@ static void put_line(struct graph_printer *self, const struct step *step)
 	struct line *line = *waiting ? &self->queue.at[*waiting - 1] : NULL;
 
 	if (line) {
-		stop_waiting(self, line);
-		if (completes_leaf(line, step)) {
-			line->state = LEAF;
-			step_keep(&line->close, step);
-			print_queue(self, 0);
+		bool leaf = completes_leaf(line, step);
+
+		*waiting = 0;
+		settle(self, line, leaf ? step : NULL);
+		if (leaf)
 			return;
-		}
-		print_queue(self, 0);
 	}
 
 	bool may_fold = step->kind == STEP_OPEN && step->frame == FRAME_CALL && !step->gap;
@@ -119,9 +136,10 @@ static void put_step(struct step_sink *sink, const struct step *step)
 {
 	struct graph_printer *self = container_of(sink, struct graph_printer, sink);
 
-	if (!self->started)
+	if (unlikely(!self->started)) {
 		graph_put_header(&self->lines);
-	self->started = true;
+		self->started = true;
+	}
 	if (step->kind < STEP_TICK) {
 		put_line(self, step);
 		return;
@@ -150,7 +168,6 @@ struct step_sink *graph_printer_create(struct writer *writer, const struct graph
 	struct graph_printer *self = NEW(struct graph_printer);
 
 	self->sink = (struct step_sink){ put_step, destroy };
-	self->lines = (struct graph_lines){ .writer = writer, .style = *style };
-
+	graph_lines_init(&self->lines, writer, style);
 	return &self->sink;
 }

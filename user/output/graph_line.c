@@ -9,6 +9,7 @@
 #include "output/columns.h"
 
 #define MAX_INDENT 8192
+#define USUAL_INDENT 64 /* a few stores, whatever the depth */
 /* Columns, indent, arguments, and a comment with a name, a site, two source lines and a label. */
 #define LINE_SIZE                                                                     \
 	(MAX_INDENT + ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX + 3 * SOURCE_LINE_SIZE + \
@@ -19,6 +20,20 @@
 #define RED "\033[31m"
 #define BOLD_RED "\033[1;31m"
 #define PLAIN "\033[m"
+
+void graph_lines_init(struct graph_lines *lines, struct writer *writer,
+		      const struct graph_style *style)
+{
+	const struct graph_columns *shown = &style->columns;
+
+	*lines = (struct graph_lines){
+		.writer = writer,
+		.style = *style,
+		.usual_columns = shown->cpu && shown->duration && !shown->abstime &&
+				 !shown->reltime && !shown->task && !shown->flags,
+		.annotates = style->retaddr || style->srcline || style->containers,
+	};
+}
 
 void graph_lines_deinit(struct graph_lines *lines)
 {
@@ -70,59 +85,85 @@ void graph_put_header(struct graph_lines *lines)
 	}
 }
 
-static char *put_cpu(char *out, const struct graph_style *style, uint16_t cpu)
+static char *put_cpu(char *out, const struct cpu_memory *cpu)
 {
-	*out++ = ' ';
-	return put_literal(put_decimal(out, cpu, style->columns.cpu_digits, ' '), ") ");
+	memcpy(out, cpu->column, sizeof(cpu->column));
+	return out + cpu->column_length;
 }
 
-static char *put_banner(char *out, const struct graph_style *style, const struct task *old,
-			const struct moment *at)
+/* Before a CPU's first line, and the first of each other task there. */
+static out_of_line char *switch_task(char *out, const struct graph_style *style,
+				     struct cpu_memory *cpu, const struct moment *at)
 {
-	out = put_cpu(put_literal(out, RULE), style, at->cpu);
-	out = put_task(put_literal(put_task(out, old), " => "), &at->task);
+	if (!cpu->column_length) {
+		char *end = put_literal(cpu->column, " ");
+
+		end = put_literal(put_decimal(end, at->cpu, MIN(style->columns.cpu_digits, 5), ' '),
+				  ") ");
+		cpu->column_length = end - cpu->column;
+		return out;
+	}
+	out = put_cpu(put_literal(out, RULE), cpu);
+	out = put_task(put_literal(put_task(out, &cpu->task), " => "), &at->task);
 	return put_literal(out, "\n" RULE "\n");
 }
 
-/* Writes all that comes before the body. `close` gives the duration, if it is not NULL and has one.
- */
-static char *begin_line(struct graph_lines *lines, const struct step *step,
-			const struct step *close)
+static in_line char *put_duration_column(char *out, const struct step *close)
+{
+	if (!close || !close->timed)
+		return put_literal(out, "              |  ");
+	return put_literal(put_duration(out, close->duration, !(close->written & WRITTEN_UNMARKED)),
+			   "|  ");
+}
+
+static out_of_line char *put_columns(char *out, const struct graph_columns *shown,
+				     const struct cpu_memory *cpu, const struct moment *at,
+				     const struct step *close)
+{
+	if (shown->abstime)
+		out = put_literal(put_timestamp(out, at->time), " |  ");
+	if (shown->reltime)
+		out = put_literal(put_decimal(out, at->time / NS_PER_US, 9, ' '), " us |  ");
+	if (shown->cpu)
+		out = put_cpu(out, cpu);
+	if (shown->task)
+		out = put_literal(put_task(out, &at->task), " | ");
+	if (shown->flags) {
+		out = stpcpy(put_literal(out, " "), at->flags[0] ? at->flags : ".....");
+		out = put_literal(out, " | ");
+	}
+	return shown->duration ? put_duration_column(out, close) : out;
+}
+
+static in_line char *put_indent(char *out, size_t depth)
+{
+	if (unlikely(2 * depth > USUAL_INDENT))
+		return put_blanks(out, MIN(2 * depth, MAX_INDENT));
+	put_blanks(out, USUAL_INDENT);
+	return out + 2 * depth;
+}
+
+/* Writes all that comes before the body. `close` gives the duration, if there is one. */
+static in_line char *begin_line(struct graph_lines *lines, const struct step *step,
+				const struct step *close)
 {
 	const struct graph_style *style = &lines->style;
 	const struct moment *at = &step->at;
 	struct cpu_memory *cpu = array_item(&lines->cpus, at->cpu);
 	char *out = writer_reserve(lines->writer, LINE_SIZE);
 
-	if (cpu->has_task && cpu->task.tid != at->task.tid)
-		out = put_banner(out, style, &cpu->task, at);
+	if (unlikely(!cpu->column_length || cpu->task.tid != at->task.tid))
+		out = switch_task(out, style, cpu, at);
 	cpu->task = at->task;
-	cpu->has_task = true;
-
-	if (style->columns.abstime)
-		out = put_literal(put_timestamp(out, at->time), " |  ");
-	if (style->columns.reltime)
-		out = put_literal(put_decimal(out, at->time / NS_PER_US, 9, ' '), " us |  ");
-	if (style->columns.cpu)
-		out = put_cpu(out, style, at->cpu);
-	if (style->columns.task)
-		out = put_literal(put_task(out, &at->task), " | ");
-	if (style->columns.flags) {
-		out = stpcpy(put_literal(out, " "), at->flags[0] ? at->flags : ".....");
-		out = put_literal(out, " | ");
-	}
-	if (style->columns.duration) {
-		out = close && close->timed ? put_duration(out, close->duration,
-							   !(close->written & WRITTEN_UNMARKED)) :
-					      put_blanks(out, 14);
-		out = put_literal(out, "|  ");
-	}
+	out = lines->usual_columns ? put_duration_column(put_cpu(out, cpu), close) :
+				     put_columns(out, &style->columns, cpu, at, close);
 	if (!(step->written & WRITTEN_FLUSH_LEFT))
-		out = put_blanks(out, MIN(2 * (size_t)step->depth, MAX_INDENT));
-
-	if (style->colour && close && close->error)
+		out = put_indent(out, step->depth);
+	if (!style->colour)
+		return out;
+	if (close && close->error)
 		return close->origin ? put_literal(out, BOLD_RED) : put_literal(out, RED);
-	return style->colour && step->frame != FRAME_CALL ? put_literal(out, DIM) : out;
+	return step->frame != FRAME_CALL ? put_literal(out, DIM) : out;
 }
 
 static void end_line(struct graph_lines *lines, char *out)
@@ -157,20 +198,20 @@ static char *put_where(char *out, const struct graph_style *style, const struct 
 	return put_source_line(put_literal(out, " "), where, style->full_source_path);
 }
 
-static char *put_mark(char *out, const struct step *step)
+static in_line char *put_mark(char *out, const struct step *step)
 {
-	static const char *const frames[] = {
-		[FRAME_INLINE] = " (inline)",
-		[FRAME_UNTRACED] = " (untraced)",
-	};
 	static const char *const gaps[] = {
 		[GAP_NO_ENTRY] = " (no entry)",
 		[GAP_NO_EXIT] = " (no exit)",
 		[GAP_UNFINISHED] = " (unfinished)",
 	};
-	const char *mark = step->frame != FRAME_CALL ? frames[step->frame] : gaps[step->gap];
 
-	return mark && !(step->written & WRITTEN_IMPLIED) ? stpcpy(out, mark) : out;
+	if (step->written & WRITTEN_IMPLIED)
+		return out;
+	if (step->frame == FRAME_CALL)
+		return step->gap ? stpcpy(out, gaps[step->gap]) : out;
+	return step->frame == FRAME_INLINE ? put_literal(out, " (inline)") :
+					     put_literal(out, " (untraced)");
 }
 
 static char *put_result(char *out, const struct graph_style *style, const struct step *close)
@@ -217,26 +258,19 @@ static void put_callers(struct graph_lines *lines, const struct step *root,
 	end_line(lines, put_literal(put_where(out, &lines->style, where), " */"));
 }
 
-/* An opener, or a leaf if `close` is not NULL. */
-static void put_opening(struct graph_lines *lines, const struct step *open,
-			const struct step *close)
+static out_of_line void put_backtrace(struct graph_lines *lines, const struct step *root)
 {
-	const struct graph_style *style = &lines->style;
+	for (uint32_t i = root->backtrace->count; i--;) {
+		const struct call_site *site = root->backtrace->sites[i];
 
-	for (uint32_t i = open->backtrace ? open->backtrace->count : 0; i--;) {
-		const struct call_site *site = open->backtrace->sites[i];
-
-		put_callers(lines, open, style->inline_frames ? site->inlined : NULL, site,
+		put_callers(lines, root, lines->style.inline_frames ? site->inlined : NULL, site,
 			    &site->where);
 	}
+}
 
-	char *out = put_name(begin_line(lines, open, close), style, open->function);
-
-	*out++ = '(';
-	if (open->text)
-		out = stpcpy(out, open->text);
-	out = close ? put_literal(out, ");") : put_literal(out, ") {");
-
+static out_of_line char *put_annotations(char *out, const struct graph_style *style,
+					 const struct step *open, const struct step *close)
+{
 	char *comment = out = begin_comment(out);
 
 	if (style->retaddr && open->site && (open->site->caller || open->site->address))
@@ -248,15 +282,44 @@ static void put_opening(struct graph_lines *lines, const struct step *open,
 		out = put_where(out, style, &open->site->where);
 	if (style->containers && !open->depth && open->at.task.cgroup)
 		out = put_container(out, open->at.task.cgroup);
-	end_line(lines, end_comment(out, comment));
+	return end_comment(out, comment);
+}
+
+/* Of a call that text only implies, print no more than the text had. */
+static bool is_unwritten(const struct step *step)
+{
+	return (step->written & (WRITTEN_IMPLIED | WRITTEN_TEXT)) == WRITTEN_IMPLIED;
+}
+
+void graph_put_opening(struct graph_lines *lines, const struct step *open, const struct step *close)
+{
+	if (unlikely(is_unwritten(open) && !close))
+		return;
+	if (unlikely(open->backtrace))
+		put_backtrace(lines, open);
+
+	char *out = put_name(begin_line(lines, open, close), &lines->style, open->function);
+
+	*out++ = '(';
+	if (open->text)
+		out = stpcpy(out, open->text);
+	out = close ? put_literal(out, ");") : put_literal(out, ") {");
+	if (lines->annotates || (close ? close->text || close->origin : open->gap))
+		out = put_annotations(out, &lines->style, open, close);
+	else if (open->frame != FRAME_CALL)
+		out = put_literal(put_mark(begin_comment(out), open), " */");
+	end_line(lines, out);
 
 	if (open->frame == FRAME_CALL)
 		*array_item(&lines->cpus.at[open->at.cpu].opened, open->call_depth) =
 			close ? NULL : open->function;
 }
 
-static void put_closer(struct graph_lines *lines, const struct step *close)
+static out_of_line void put_closer(struct graph_lines *lines, const struct step *close)
 {
+	if (unlikely(is_unwritten(close)))
+		return;
+
 	char *out = put_literal(begin_line(lines, close, close), "}");
 	bool named = true;
 
@@ -274,14 +337,11 @@ static void put_closer(struct graph_lines *lines, const struct step *close)
 	}
 	if (named) {
 		out = put_name(put_literal(out, " /* "), &lines->style, close->function);
-		out = put_literal(put_mark(put_result(out, &lines->style, close), close), " */");
+		if (close->text || close->origin)
+			out = put_result(out, &lines->style, close);
+		out = put_literal(put_mark(out, close), " */");
 	}
 	end_line(lines, out);
-}
-
-void graph_put_leaf(struct graph_lines *lines, const struct step *open, const struct step *close)
-{
-	put_opening(lines, open, close);
 }
 
 void graph_put_loss(struct writer *writer, const struct step *loss)
@@ -293,20 +353,21 @@ void graph_put_loss(struct writer *writer, const struct step *loss)
 			      loss->lost_events);
 }
 
+static out_of_line void put_note(struct graph_lines *lines, const struct step *note)
+{
+	char *out = put_literal(begin_line(lines, note, NULL), "/* ");
+
+	end_line(lines, put_literal(stpcpy(out, note->text), " */"));
+}
+
 void graph_put_step(struct graph_lines *lines, const struct step *step)
 {
-	/* Of a call that text only implies, print no more than the text had. */
-	if ((step->written & WRITTEN_IMPLIED) && !(step->written & WRITTEN_TEXT))
-		return;
-	if (step->kind == STEP_OPEN) {
-		put_opening(lines, step, NULL);
-	} else if (step->kind == STEP_CLOSE) {
+	if (step->kind == STEP_CLOSE)
 		put_closer(lines, step);
-	} else if (step->kind == STEP_NOTE) {
-		char *out = put_literal(begin_line(lines, step, NULL), "/* ");
-
-		end_line(lines, put_literal(stpcpy(out, step->text), " */"));
-	} else {
+	else if (step->kind == STEP_OPEN)
+		graph_put_opening(lines, step, NULL);
+	else if (step->kind == STEP_NOTE)
+		put_note(lines, step);
+	else
 		graph_put_loss(lines->writer, step);
-	}
 }

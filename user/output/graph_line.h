@@ -28,20 +28,26 @@ struct graph_style {
 /* What the kernel's printer remembers of each CPU. */
 struct cpu_memory {
 	struct task task;
-	bool has_task;
+	char column[8]; /* " 12) ", with up to five digits */
+	uint8_t column_length; /* 0 before its first line */
 	ARRAY(const struct function *) opened; /* by depth */
 };
 
 struct graph_lines {
 	struct writer *writer;
 	struct graph_style style;
+	bool usual_columns; /* the CPU and the duration */
+	bool annotates; /* the style asks for more than a call's own values in its comment */
 	ARRAY(struct cpu_memory) cpus;
 };
 
+void graph_lines_init(struct graph_lines *lines, struct writer *writer,
+		      const struct graph_style *style);
 void graph_lines_deinit(struct graph_lines *lines);
 
 void graph_put_header(struct graph_lines *lines);
 void graph_put_loss(struct writer *writer, const struct step *loss);
 void graph_put_step(struct graph_lines *lines, const struct step *step);
-/* One line for a call with nothing beneath it. */
-void graph_put_leaf(struct graph_lines *lines, const struct step *open, const struct step *close);
+/* An opener or, if `close` is not NULL, the one line of a call with nothing beneath it. */
+void graph_put_opening(struct graph_lines *lines, const struct step *open,
+		       const struct step *close);

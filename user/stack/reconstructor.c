@@ -39,7 +39,7 @@ struct reconstructor {
 	char text[ARGS_TEXT_SIZE];
 };
 
-static struct task_stack *switch_stack(struct reconstructor *self, uint64_t key)
+static out_of_line struct task_stack *switch_stack(struct reconstructor *self, uint64_t key)
 {
 	struct task_stack *stack = map_get(&self->by_key, key);
 
@@ -61,7 +61,7 @@ static struct task_stack *switch_stack(struct reconstructor *self, uint64_t key)
 	return self->current = stack;
 }
 
-static struct task_stack *stack_of(struct reconstructor *self, uint64_t key)
+static in_line struct task_stack *stack_of(struct reconstructor *self, uint64_t key)
 {
 	return self->current && self->current->key == key ? self->current : switch_stack(self, key);
 }
@@ -99,7 +99,8 @@ static void describe(struct step *step, const struct frame *frame)
 }
 
 /* Returns the frame's opening step, for the caller to complete and send. */
-static struct step push(struct task_stack *stack, const struct event *event, struct frame frame)
+static in_line struct step push(struct task_stack *stack, const struct event *event,
+				struct frame frame)
 {
 	struct step step = step_at(stack, STEP_OPEN, &event->at);
 
@@ -116,7 +117,7 @@ static struct step push(struct task_stack *stack, const struct event *event, str
 }
 
 /* Returns the frame's closing step, for the caller to complete and send. */
-static struct step pop(struct task_stack *stack, const struct moment *at)
+static in_line struct step pop(struct task_stack *stack, const struct moment *at)
 {
 	const struct frame *frame = &stack->frames.at[--stack->frames.count];
 
@@ -134,28 +135,33 @@ static struct step pop(struct task_stack *stack, const struct moment *at)
 	return step;
 }
 
-/* Closes frames until `keep` are left. Calls among them have no duration, for the reason `gap`. */
-static void close_down_to(struct reconstructor *self, struct task_stack *stack, size_t keep,
-			  const struct moment *at, enum gap gap)
+/* If the top frame is a call, it has no duration, for the reason `gap`. */
+static out_of_line void close_top(struct reconstructor *self, struct task_stack *stack,
+				  const struct moment *at, enum gap gap)
 {
-	while (stack->frames.count > keep) {
-		struct step step = pop(stack, at);
+	struct step step = pop(stack, at);
 
-		if (step.frame == FRAME_CALL) {
-			/* A call without an entry has been counted among the lost. */
-			if (step.gap == GAP_NONE && gap == GAP_UNFINISHED)
-				self->totals.unfinished++;
-			else if (step.gap == GAP_NONE)
-				self->totals.lost[LOSS_NO_EXIT]++;
-			step.gap = gap;
-		}
-		self->out->put(self->out, &step);
+	if (unlikely(step.frame == FRAME_CALL)) {
+		/* A call without an entry has been counted among the lost. */
+		if (step.gap == GAP_NONE && gap == GAP_UNFINISHED)
+			self->totals.unfinished++;
+		else if (step.gap == GAP_NONE)
+			self->totals.lost[LOSS_NO_EXIT]++;
+		step.gap = gap;
 	}
+	self->out->put(self->out, &step);
+}
+
+static in_line void close_down_to(struct reconstructor *self, struct task_stack *stack, size_t keep,
+				  const struct moment *at, enum gap gap)
+{
+	while (stack->frames.count > keep)
+		close_top(self, stack, at, gap);
 }
 
 /* As close_down_to(), on the word of an event that may be another task's. */
-static void abandon(struct reconstructor *self, struct task_stack *stack, size_t keep,
-		    uint64_t time, enum gap gap)
+static out_of_line void abandon(struct reconstructor *self, struct task_stack *stack, size_t keep,
+				uint64_t time, enum gap gap)
 {
 	struct moment at = stack->last;
 
@@ -183,8 +189,8 @@ static size_t frames_within(const struct task_stack *stack, uint8_t lane, uint16
 }
 
 /* Closes whatever cannot still be open if a call begins where `event` says. */
-static void resynchronise(struct reconstructor *self, struct task_stack *stack,
-			  const struct event *event)
+static in_line void resynchronise(struct reconstructor *self, struct task_stack *stack,
+				  const struct event *event)
 {
 	size_t keep = frames_within(stack, event->lane, event->depth);
 
@@ -252,9 +258,10 @@ static void align_inline_frames(struct reconstructor *self, struct task_stack *s
 	close_down_to(self, stack, first + site->inlined->depth, &event->at, GAP_NONE);
 }
 
-static void open_call(struct reconstructor *self, struct task_stack *stack,
-		      const struct event *event)
+static out_of_line void open_call(struct reconstructor *self, const struct event *event)
 {
+	struct task_stack *stack = stack_of(self, event->stack);
+
 	resynchronise(self, stack, event);
 
 	const struct frame *parent = top_call(stack);
@@ -353,9 +360,9 @@ static void add_result(struct reconstructor *self, const struct event *exit, str
 		close->written |= WRITTEN_NAMED;
 }
 
-static void close_call(struct reconstructor *self, struct task_stack *stack,
-		       const struct event *event)
+static out_of_line void close_call(struct reconstructor *self, const struct event *event)
 {
+	struct task_stack *stack = stack_of(self, event->stack);
 	size_t keep = frames_within(stack, event->lane, event->depth);
 	struct frame *frame = keep < stack->frames.count ? &stack->frames.at[keep] : NULL;
 
@@ -415,18 +422,9 @@ static void pass_on(struct reconstructor *self, const struct event *event, enum 
 	self->out->put(self->out, &step);
 }
 
-static void put_event(struct event_sink *input, const struct event *event)
+static out_of_line void put_rare_event(struct reconstructor *self, const struct event *event)
 {
-	struct reconstructor *self = container_of(input, struct reconstructor, input);
-
 	switch (event->kind) {
-	case EVENT_ENTRY:
-	case EVENT_OPEN_CALL:
-		open_call(self, stack_of(self, event->stack), event);
-		break;
-	case EVENT_EXIT:
-		close_call(self, stack_of(self, event->stack), event);
-		break;
 	case EVENT_UNWIND:
 		resynchronise(self, stack_of(self, event->stack), event);
 		break;
@@ -459,6 +457,18 @@ static void put_event(struct event_sink *input, const struct event *event)
 		self->totals.final = true;
 		pass_on(self, event, STEP_END);
 	}
+}
+
+static void put_event(struct event_sink *input, const struct event *event)
+{
+	struct reconstructor *self = container_of(input, struct reconstructor, input);
+
+	if (event->kind == EVENT_EXIT)
+		close_call(self, event);
+	else if (event->kind == EVENT_ENTRY || event->kind == EVENT_OPEN_CALL)
+		open_call(self, event);
+	else
+		put_rare_event(self, event);
 }
 
 struct reconstructor *reconstructor_create(const struct reconstructor_options *options,
