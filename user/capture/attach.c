@@ -60,7 +60,7 @@ static int attach_copies(struct attachment *self, struct span span, bool exit, i
 	int type = multi ? (exit ? ATTACH_FEXIT_MULTI : ATTACH_FENTRY_MULTI) :
 			   (exit ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY);
 
-	for (uint32_t copy = self->plan->copies; copy--;) {
+	for (uint32_t copy = exit ? self->plan->copies : self->plan->entry_copies; copy--;) {
 		const struct program_target target = {
 			.attach_type = type,
 			.btf_id = multi ? 0 : first->btf_id,

@@ -20,7 +20,7 @@ struct misses guard_misses(const struct collector *collector)
 					    sizeof(uint64_t)) };
 
 	for (size_t set = 0; set < attachment->sets.count; set++) {
-		for (uint32_t copy = 0; copy < collector->plan->copies; copy++)
+		for (uint32_t copy = 0; copy < collector->plan->entry_copies; copy++)
 			misses.entry[set * MAX_COPIES + copy] =
 				program_misses(attachment->sets.at[set].entry[copy]);
 	}
@@ -72,7 +72,7 @@ static struct estimate estimate(const struct collector *collector)
 			       *to = &now.entry[set * MAX_COPIES];
 		uint64_t least = UINT64_MAX;
 
-		for (uint32_t copy = 0; copy < collector->plan->copies; copy++)
+		for (uint32_t copy = 0; copy < collector->plan->entry_copies; copy++)
 			least = MIN(least, to[copy] - from[copy]);
 		by_first += to[0] - from[0];
 		by_least += least;

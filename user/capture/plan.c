@@ -71,7 +71,7 @@ static uint64_t kprobe_memory(const struct kernel *kernel, size_t functions)
 static uint64_t estimate_memory(const struct plan *plan)
 {
 	uint64_t single = plan->linked[LINK_FENTRY], multi = plan->linked[LINK_FENTRY_MULTI];
-	uint64_t programs = UINT64_C(2) * plan->copies;
+	uint64_t programs = plan->copies + plan->entry_copies;
 
 	return (single + plan_multi_groups(multi)) * programs * PROGRAM_BYTES +
 	       (single + multi) * TRAMPOLINE_BYTES + multi * programs * MULTI_NODE_BYTES +
@@ -230,6 +230,8 @@ int plan_init(struct plan *plan, struct selection *selection, const struct plan_
 		return error;
 	if (!plan->copies)
 		plan->copies = plan_default_copies(kernel);
+	/* A missed exit costs one duration; a missed entry, a parent or a whole graph. */
+	plan->entry_copies = plan->copies + (!options->copies && plan->copies > 1);
 	plan->follows_callees = options->callees;
 	if (options->callees)
 		add_callees(selection, options->callees);
@@ -238,7 +240,7 @@ int plan_init(struct plan *plan, struct selection *selection, const struct plan_
 	if (error)
 		plan_deinit(plan);
 	else if (plan->linked[LINK_KPROBE] == plan->points.count)
-		plan->copies = 1; /* nothing can preempt a kprobe handler */
+		plan->copies = plan->entry_copies = 1; /* nothing can preempt a kprobe handler */
 	return error;
 }
 

@@ -26,6 +26,7 @@ struct plan {
 	ARRAY(struct probe_point) points; /* by address, so each module's lie together */
 	size_t linked[LINK_KINDS];
 	uint32_t copies;
+	uint32_t entry_copies; /* as many, or one more */
 	bool rooted;
 	bool hiding;
 	bool follows_callees; /* as asked, or because all that was chosen would not fit */

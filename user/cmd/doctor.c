@@ -39,8 +39,10 @@ static bool check_attachment(struct writer *writer, const struct kernel *kernel)
 
 static void check_preemption(struct writer *writer, const struct kernel *kernel)
 {
-	autofree char *finding = must_format("%s: --copies is %u by default",
-					     kernel->preemption_name, plan_default_copies(kernel));
+	autofree char *finding =
+		must_format("%s: --copies is %u by default%s", kernel->preemption_name,
+			    plan_default_copies(kernel),
+			    plan_default_copies(kernel) > 1 ? ", with a spare for entries" : "");
 
 	report(writer, "preemption", kernel->preemption != PREEMPTION_UNKNOWN, finding,
 	       "if this kernel does not preempt, --copies 1 is cheaper");

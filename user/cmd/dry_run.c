@@ -29,10 +29,10 @@ void dry_run_print(const struct live *live, struct writer *writer)
 				      link_kind_names[link]);
 	}
 	writer_format(writer,
-		      "\n# copies: %u\n# kernel memory: about %" PRIu64
-		      " MB for links and programs, "
+		      "\n# copies: %u of each exit program, %u of each entry program\n# kernel "
+		      "memory: about %" PRIu64 " MB for links and programs, "
 		      "%" PRIu64 " MB for rings, %" PRIu64 " MB for task slots\n",
-		      plan->copies, megabytes(plan->memory),
+		      plan->copies, plan->entry_copies, megabytes(plan->memory),
 		      megabytes(collector_ring_memory(live->kernel, &live->options->collector)),
 		      megabytes(collector_map_memory(live->kernel)));
 }

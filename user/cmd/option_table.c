@@ -292,7 +292,7 @@ const struct option_spec option_table[] = {
 	{ "buffer-size", 'm', "SIZE", OPTIONS_LIVE, set_ring_size, AT(live.collector.ring_size),
 	  "the ring of each CPU (16M, less past 16 CPUs)", "a size from 1K to 1G, such as 64M" },
 	{ "copies", 0, "N", OPTIONS_LIVE, set_copies, AT(live.plan.copies),
-	  "copies of each program (3 if the kernel preempts, else 1)", "a number from 1 to 8" },
+	  "copies of each program (1; with preemption 3, and 4 for entries)", "a number from 1 to 8" },
 	{ "attach", 0, "KIND", OPTIONS_ATTACH, set_attach, AT(live.attach),
 	  "auto, fentry, fentry.multi or kprobe.multi", "auto, fentry, fentry.multi or kprobe.multi" },
 	FLAG("dry-run", 0, OPTIONS_LIVE, dry_run, "print the attach plan and its memory, and stop"),
