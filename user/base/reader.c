@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -34,11 +33,12 @@ int reader_init(struct reader *self, const char *path)
 	self->size = S_ISREG(status.st_mode) ? status.st_size : 0;
 	self->position = self->size ? lseek(self->fd, 0, SEEK_CUR) : 0;
 	/* trace_pipe never ends by itself, so Ctrl-C is its end. */
-	if (!self->size)
+	self->takes_interrupt = !self->size;
+	if (self->takes_interrupt)
 		sigaction(SIGINT,
 			  &(struct sigaction){ .sa_handler = end_input,
 					       .sa_flags = (int)SA_RESETHAND },
-			  NULL);
+			  &self->on_interrupt);
 	self->at = self->end = self->buffer = must_alloc(1, self->capacity = READ_SIZE);
 	return 0;
 }
@@ -47,6 +47,8 @@ void reader_deinit(struct reader *self)
 {
 	if (!self->name)
 		return;
+	if (self->takes_interrupt)
+		sigaction(SIGINT, &self->on_interrupt, NULL);
 	close_indirect(&self->fd);
 	free(self->buffer);
 	*self = (struct reader){};

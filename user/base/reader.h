@@ -1,6 +1,7 @@
 /* Buffered input from a file or pipe, with as much look-ahead as the caller asks for. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,6 +15,8 @@ struct reader {
 	uint64_t position; /* of `end` in the file */
 	uint64_t size; /* of a regular file; else 0 */
 	bool ended;
+	bool takes_interrupt;
+	struct sigaction on_interrupt; /* as it was before */
 	int error; /* a negative errno, which has been logged */
 };
 

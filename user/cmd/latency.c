@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cmd/commands.h"
 #include "cmd/option_table.h"
-#include "cmd/skip_values.h"
+#include "cmd/pipeline.h"
 #include "output/latency_table.h"
 
 struct latency {
@@ -141,7 +141,7 @@ static struct step_sink *create_sink(struct pipeline *pipeline)
 	struct latency_sink *self = NEW(struct latency_sink);
 
 	*self = (struct latency_sink){ { put_step, destroy }, pipeline, pipeline->options->own };
-	pipeline_skip_values(pipeline);
+	pipeline->skips_values = true;
 	return &self->sink;
 }
 

@@ -68,15 +68,17 @@ static int run_source(struct source *source, struct event_sink *input, struct wr
 	return saving_deinit(&saving) ?: error;
 }
 
-static int feed(struct source *source, struct writer *writer, sink_factory *create_sink)
+static int feed(struct options *options, struct source *source, struct writer *writer,
+		sink_factory *create_sink)
 {
-	const struct options *options = source->options;
 	struct pipeline pipeline = { options, &source->info, &source->code, writer };
 	struct step_sink *sink = create_sink(&pipeline);
 	struct root_totals roots = {};
 
 	if (!sink)
 		return pipeline.error;
+	if (pipeline.skips_values)
+		options->values = (struct value_style){};
 
 	struct reconstructor *reconstructor = pipeline_assemble(options, sink, &roots);
 
@@ -118,6 +120,6 @@ int pipeline_run(struct options *options, sink_factory *create_sink)
 	if (!error && options->dry_run)
 		dry_run_print(&source.live, writer);
 	else if (!error)
-		error = feed(&source, writer, create_sink);
+		error = feed(options, &source, writer, create_sink);
 	return source_deinit(&source, writer_destroy(writer) ?: error);
 }

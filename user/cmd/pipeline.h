@@ -9,6 +9,8 @@ struct pipeline {
 	struct code *code; /* owns all that steps point to */
 	struct writer *writer; /* for -o, or standard output */
 	const struct totals *totals; /* final at STEP_END */
+	/* A sink that prints no values sets this: formatting them would take most of its time. */
+	bool skips_values;
 	int error; /* a sink that fails logs why, and sets this to a negative errno */
 };
 

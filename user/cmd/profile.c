@@ -1,7 +1,7 @@
 /* bpfgraph profile. */
 #include "cmd/commands.h"
 #include "cmd/option_table.h"
-#include "cmd/skip_values.h"
+#include "cmd/pipeline.h"
 #include "output/profile_table.h"
 
 struct profile_options {
@@ -53,7 +53,7 @@ static struct step_sink *create_sink(struct pipeline *pipeline)
 	self->pipeline = pipeline;
 	self->profile.by_container =
 		((struct profile_options *)pipeline->options->own)->by_container;
-	pipeline_skip_values(pipeline);
+	pipeline->skips_values = true;
 	return &self->sink;
 }
 

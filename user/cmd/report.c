@@ -3,8 +3,8 @@
 
 #include "cmd/commands.h"
 #include "cmd/option_table.h"
+#include "cmd/pipeline.h"
 #include "cmd/reread.h"
-#include "cmd/skip_values.h"
 #include "cmd/tree_sink.h"
 #include "output/report_text.h"
 
@@ -48,7 +48,7 @@ static struct step_sink *create_task_sink(struct pipeline *pipeline)
 
 	self->sink = (struct step_sink){ put_task_step, destroy_task_sink };
 	self->writer = pipeline->writer;
-	pipeline_skip_values(pipeline);
+	pipeline->skips_values = true;
 	return &self->sink;
 }
 

@@ -2,11 +2,10 @@
 #include "cmd/reread.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/reader.h"
 #include "cmd/pipeline.h"
 
 static bool is_stdin(const struct options *options)
@@ -14,43 +13,32 @@ static bool is_stdin(const struct options *options)
 	return strcmp(options->input, "-") == 0;
 }
 
-static volatile sig_atomic_t interrupted;
-
-static void end_input(int number)
-{
-	interrupted = true;
-}
-
-static int copy_to_stdin(int from, const char *name)
+/* Makes standard input a file with all that `name` gives. */
+static int copy_to_stdin(const char *name)
 {
 	const char *folder = getenv("TMPDIR") ?: "/tmp";
 	autofree char *path = must_format("%s/bpfgraph-XXXXXX", folder);
 	autoclose int copy = mkostemp(path, O_CLOEXEC);
-	char buffer[WRITER_SIZE];
-	uint64_t copied = 0;
-	struct sigaction before;
-	ssize_t size = 0;
+	cleanup(reader_deinit) struct reader input = {};
 
 	if (copy < 0 || unlink(path) < 0)
 		return fail_errno(errno, "set TMPDIR or use --stdio: cannot make a file in '%s'",
 				  folder);
-	/* trace_pipe never ends by itself, so Ctrl-C is its end. */
-	sigaction(SIGINT, &(struct sigaction){ .sa_handler = end_input }, &before);
-	while (!interrupted && (size = read(from, buffer, sizeof(buffer))) > 0) {
-		errno = ENOSPC; /* the meaning of a short write */
-		if (write(copy, buffer, size) != size)
-			return fail_errno(
-				errno, "set TMPDIR or use --stdio: cannot keep the trace in '%s'",
-				folder);
-		copied += size;
-		progress("received %" PRIu64 " MB", copied >> 20);
+
+	int error = reader_init(&input, name);
+
+	for (; !error && reader_more(&input); input.at = input.end) {
+		reader_show_progress(&input);
+		error = file_write(copy, input.at, reader_available(&input));
+		if (error)
+			fail_errno(error,
+				   "set TMPDIR or use --stdio: cannot keep the trace in '%s'",
+				   folder);
 	}
 	progress_end();
-	sigaction(SIGINT, &before, NULL);
-	if ((size < 0 && !interrupted) || lseek(copy, 0, SEEK_SET) < 0 ||
-	    dup2(copy, STDIN_FILENO) < 0)
-		return fail_errno(errno, "cannot read '%s'", name);
-	return 0;
+	if (!error && (lseek(copy, 0, SEEK_SET) < 0 || dup2(copy, STDIN_FILENO) < 0))
+		return fail_errno(errno, "cannot read '%s'", input.name);
+	return error ?: input.error;
 }
 
 static int replay(struct options *options, struct step_sink *sink, const int *stop)
@@ -95,14 +83,9 @@ int input_rereader_init(struct input_rereader *self, struct options *options)
 	struct stat status;
 
 	*self = (struct input_rereader){ { read_again }, *options };
-	if (is_stdin(options))
-		return copy_to_stdin(STDIN_FILENO, "standard input");
 	/* The source says what is wrong with a name. */
-	if (stat(name, &status) < 0 || !S_ISFIFO(status.st_mode))
+	if (!is_stdin(options) && (stat(name, &status) < 0 || !S_ISFIFO(status.st_mode)))
 		return 0;
-
-	autoclose int pipe = open(name, O_RDONLY | O_CLOEXEC);
-
 	options->input = self->options.input = "-";
-	return pipe < 0 ? fail_errno(errno, "cannot read '%s'", name) : copy_to_stdin(pipe, name);
+	return copy_to_stdin(name);
 }

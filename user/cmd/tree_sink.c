@@ -1,8 +1,6 @@
 /* Makes a call tree of a command's input. */
 #include "cmd/tree_sink.h"
 
-#include "cmd/skip_values.h"
-
 struct tree_sink {
 	struct step_sink sink;
 	struct pipeline *pipeline;
@@ -46,6 +44,6 @@ struct step_sink *tree_sink_create(struct pipeline *pipeline, struct call_tree *
 	struct tree_sink *self = NEW(struct tree_sink);
 
 	*self = (struct tree_sink){ { put_step, destroy }, pipeline, tree, done };
-	pipeline_skip_values(pipeline);
+	pipeline->skips_values = true;
 	return &self->sink;
 }
