@@ -12,7 +12,7 @@ export PYTHONPATH := $(CURDIR)/tools:$(CURDIR)/tests
 export PYTHONDONTWRITEBYTECODE := 1
 
 test-programs: build/bpfgraph build/sanitized/bpfgraph build/tests/unit build/tests/workload \
-	build/tests/tracefs-graph build/tests/synthesize
+	build/tests/tracefs-graph build/tests/synthesize build/tests/empty-probes
 
 build/sanitized/%.o: %.c Makefile | $(GENERATED)
 	$(call step,CC) $(CC) $(USER_FLAGS) $(SANITIZE) -MD -MP -c -o $@ $<
@@ -28,6 +28,9 @@ build/tests/workload: tests/guest/workload.c
 
 build/tests/synthesize: tests/tools/synthesize.c $(filter-out %/main.o,$(OBJECTS))
 	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
+
+build/tests/empty-probes: tests/tools/empty_probes.c
+	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $< -lbpf
 
 build/tests/tracefs-graph: tests/guest/tracefs-graph
 	$(call step,COPY) cp $< $@
@@ -52,10 +55,17 @@ stress:
 	$(SUBMAKE) test-programs
 	$(PYTEST) -n 2 --dist loadgroup -m stress tests
 
+BENCHES ?= cost whole_run jobs memory sites files analysis
+
 bench:
 	tools/install-packages build guest test
 	$(SUBMAKE) test-programs
-	set -e; for bench in tests/bench/*.py; do $(PYTHON) $$bench; echo; done
+ifeq ($(BENCH_HOST),1)
+	$(if $(filter 0,$(shell id -u)),,sudo) env BENCH_HOST=1 PYTHONPATH=$(PYTHONPATH) \
+		$(PYTHON) -B tests/bench/cost.py
+else
+	set -e; for bench in $(BENCHES); do $(PYTHON) tests/bench/$$bench.py; echo; done
+endif
 
 FUZZ_SECONDS ?= 600
 FUZZED := $(patsubst build/sanitized/%,build/fuzz/%,$(filter-out %/main.o,$(SANITIZED)))

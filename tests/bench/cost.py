@@ -1,78 +1,109 @@
-"""Measure the guest instructions that tracing adds to one call, beside function_graph's."""
+"""Measure what tracing adds to one call in the kernel, beside function_graph and empty programs.
+
+The unit is guest instructions or, with BENCH_HOST=1, nanoseconds on the running kernel.
+"""
 
 from __future__ import annotations
 
+import os
+import platform
 import re
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 from guest import KERNELS, Guest
-
-# One read of a tmpfs file calls each of these once.
-FUNCTIONS = ("vfs_read", "rw_verify_area", "shmem_file_read_iter", "touch_atime")
-READS = 5000
-ROUNDS = 3
-WORKLOAD = f"chrt -f 50 workload timed-reads {READS}"
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    options: str
-    kernels: tuple[str, ...] = KERNELS
-    traced: bool = True
-
-
-CASES = (
-    Case("default options", ""),
-    Case("--copies 1", "--copies 1", ("7.3",)),
-    Case("--copies 1, retval", "--copies 1 --graph-opts retval"),
-    Case("--copies 1, args and retval", "--copies 1 --graph-opts args,retval"),
-    Case("--copies 1, --pretty", "--copies 1 --pretty"),
-    Case("--attach kprobe.multi", "--attach kprobe.multi", ("6.12", "7.3")),
-    Case("a task that is filtered out", "-p 1", traced=False),
+from machines import (
+    READ,
+    READ_FUNCTIONS,
+    Host,
+    ask,
+    calls_traced,
+    counting_guest,
+    on_kernels,
+    print_table,
 )
 
+READS = 2000
+CASES = {
+    "Default options": "",
+    "`--copies 3`": "--copies 3",
+    "`--copies 1`": "--copies 1",
+    "`--copies 1`, `retval`": "--copies 1 --graph-opts retval",
+    "`--copies 1`, `args` and `retval`": "--copies 1 --graph-opts args,retval",
+    "`--copies 1`, `--pretty`": "--copies 1 --pretty",
+    "`--attach kprobe.multi`": "--attach kprobe.multi",
+}
+TRACEFS_IS_IDLE = """
+    cd /sys/kernel/tracing && [ "$(cat current_tracer)" = nop ] &&
+        ! grep -qvE '^(#|no pid)' set_ftrace_{filter,notrace,pid} set_graph_function set_event
+"""
 
-def per_read(guest: Guest, script: str) -> tuple[float, str]:
-    result = guest.run(script, timeout=900)
-    if result.status:
-        raise SystemExit(f"{script}: {result.err}")
-    return float(result.out), result.err
+
+def under_monitor(workload: str) -> str:
+    """A script that prints the workload's result, and on standard error the calls counted."""
+    return f"""
+        coproc {{ exec bpfgraph monitor {READ} --listen 127.0.0.1:19713 2>&1; }}
+        trap 'kill $COPROC_PID; wait' EXIT
+        grep -q 'bpfgraph: tracing' <&${{COPROC[0]}} || exit 1
+        {workload} && sleep 2 && curl -sf http://127.0.0.1:19713/metrics |
+            awk '/^bpfgraph_calls_total/ {{ n += $NF }} END {{ print n }}' >&2
+    """
 
 
-def measure(series: str) -> list[str]:
-    with Guest(series, icount=True) as guest:
-        guest.run("sleep 5")  # the boot leaves work behind
-        bare, _ = per_read(guest, WORKLOAD)
-        kernel, _ = per_read(
-            guest, f"tracefs-graph /dev/null '{' '.join(FUNCTIONS)}' '' '' {WORKLOAD}"
-        )
-        reference = (kernel - bare) / len(FUNCTIONS)
-        rows = [f"| {series} | function_graph | {reference:.0f} | 1.00 |"]
-        for case in CASES:
-            if series not in case.kernels:
-                continue
-            ours, log = per_read(
-                guest,
-                f"bpfgraph --no-inline -o /dev/null -G {FUNCTIONS[0]} -T {','.join(FUNCTIONS)} "
-                f"{case.options} -- {WORKLOAD}",
-            )
-            calls = int(re.findall(r"(\d+) calls; lost: 0 ring full", log)[0])
-            if (calls >= READS * ROUNDS * len(FUNCTIONS)) != case.traced:
-                raise SystemExit(f"{series}, {case.name}: the wrong calls were traced: {log}")
-            added = (ours - bare) / len(FUNCTIONS)
-            rows.append(f"| {series} | {case.name} | {added:.0f} | {added / reference:.2f} |")
-        return rows
+def measure(machine: Guest | Host, rounds: int) -> dict[str, str]:
+    workload = f"chrt -f 50 workload timed-reads {READS} {rounds}"
+    calls = READS * rounds * len(READ_FUNCTIONS)
+    plan = ask(machine, f"bpfgraph --dry-run {READ}").out
+    copies = " ".join(re.findall(r"(\d+) of each", plan))
+    bare = float(ask(machine, workload).out)
+
+    def added(per_read: str) -> float:
+        return (float(per_read) - bare) / len(READ_FUNCTIONS)
+
+    def under(tracer: str) -> float:
+        return added(ask(machine, f"{tracer} {workload}").out)
+
+    def under_bpfgraph(options: str, traced: bool = True) -> float:
+        result = ask(machine, f"bpfgraph --no-inline -o /dev/null {READ} {options} -- {workload}")
+        if (calls_traced(result.err) >= calls) != traced:
+            raise SystemExit(f"{options}: the wrong calls were traced: {result.err}")
+        return added(result.out)
+
+    reference = under(f"tracefs-graph /dev/null '{' '.join(READ_FUNCTIONS)}' '' ''")
+    costs = {"function_graph": reference}
+    for name, options in CASES.items():
+        # Not every kernel has every kind of link.
+        if not machine.run(f"bpfgraph --dry-run {READ} {options}", 300).status:
+            costs[name] = under_bpfgraph(options)
+    watched = ask(machine, under_monitor(workload))
+    if int(watched.err) < calls:
+        raise SystemExit(f"monitor counted {watched.err} of {calls} calls")
+    costs["`monitor`"] = added(watched.out)
+    functions = ",".join(READ_FUNCTIONS)
+    costs["Empty programs, one copy"] = under(f"empty-probes 1 1 {functions}")
+    empty = costs["Empty programs, default copies"] = under(f"empty-probes {copies} {functions}")
+    ignored = costs["A task that is filtered out"] = under_bpfgraph("-p 1", traced=False)
+    cells = {name: f"{cost:,.0f} ({cost / reference:.2f})" for name, cost in costs.items()}
+    return {**cells, "The same, as a ratio to the empty programs": f"{ignored / empty:.2f}"}
+
+
+def in_guest(series: str) -> dict[str, str]:
+    with counting_guest(series) as guest:
+        return measure(guest, 3)
 
 
 def main() -> None:
-    print("| Kernel | Tracer | Instructions added per call | Of function_graph's |")
-    print("|---|---|---:|---:|", flush=True)
-    with ThreadPoolExecutor(max_workers=2) as pool:
-        for rows in pool.map(measure, sys.argv[1:] or KERNELS):
-            print("\n".join(rows), flush=True)
+    if os.environ.get("BENCH_HOST") != "1":
+        columns = on_kernels(in_guest, KERNELS)
+        print_table("Instructions added per call, and the ratio to function_graph's", columns)
+        return
+    if os.geteuid():
+        raise SystemExit("BENCH_HOST=1 traces this machine's kernel, and so needs root")
+    if Host().run(TRACEFS_IS_IDLE, 10).status:
+        raise SystemExit(
+            "BENCH_HOST=1 runs function_graph, so /sys/kernel/tracing must be mounted and have no "
+            "tracer, filter or event set"
+        )
+    columns = {platform.release(): measure(Host(), 8)}
+    print_table("Nanoseconds added per call, and the ratio to function_graph's", columns)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -84,13 +85,15 @@ static void reads(void)
 	read_times(small_file(), number(0));
 }
 
-/* COUNT: prints the nanoseconds that a read takes, in the quickest of three rounds. */
+/* COUNT ROUNDS: prints the nanoseconds that a read takes, in the quickest round. */
 static void timed_reads(void)
 {
 	int file = small_file();
 	uint64_t best = UINT64_MAX;
 
-	for (int round = 0; round < 3; round++) {
+	for (long round = 0; round < number(1); round++) {
+		usleep(50000); /* for whoever reads the trace */
+
 		uint64_t start = now();
 
 		read_times(file, number(0));
@@ -312,6 +315,23 @@ static void slow_reads(void)
 	}
 }
 
+/* COUNT: that many times, chains five epoll files. The kernel checks each link by recursion. */
+static void nested_epolls(void)
+{
+	for (long times = number(0); times--;) {
+		int files[5];
+
+		for (int i = 0; i < 5; i++) {
+			files[i] = (int)check(epoll_create1(0));
+			if (i)
+				check(epoll_ctl(files[i], EPOLL_CTL_ADD, files[i - 1],
+						&(struct epoll_event){ EPOLLIN }));
+		}
+		for (int i = 0; i < 5; i++)
+			close(files[i]);
+	}
+}
+
 /* System calls whose arguments and results the tests know. */
 static void values(void)
 {
@@ -335,7 +355,7 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} workloads[] = {
 		{ "reads", 1, reads },
-		{ "timed-reads", 1, timed_reads },
+		{ "timed-reads", 2, timed_reads },
 		{ "busy", 2, busy },
 		{ "forks", 1, forks },
 		{ "family", 0, family },
@@ -348,6 +368,7 @@ int main(int argc, char **argv)
 		{ "opens", 2, opens },
 		{ "sleepers", 1, sleepers },
 		{ "slow-reads", 0, slow_reads },
+		{ "nested-epolls", 1, nested_epolls },
 		{ "values", 0, values },
 	};
 
