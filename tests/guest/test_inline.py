@@ -8,9 +8,9 @@ from collections import Counter
 
 import pytest
 
-from graphtext import Graph
+from graphtext import Graph, losses
 from guest import kernel_folder
-from helpers import run, vmlinux
+from helpers import READ, READ_SHAPE, run, vmlinux
 
 SITE = re.compile(r"<-([\w.]+)\+(0x\w+)/0x\w+(?: \[(\w+)\])?")
 EXAMPLE = "-G vfs_read -T shmem_file_read_iter -T touch_atime"
@@ -195,3 +195,17 @@ def test_only_inline_downloads_and_later_runs_use_the_cache(guest):
     result = run(guest, "unshare -m bash download.sh")
     assert result.out.split() == ["0", "1", "1"]
     assert "asking http://127.0.0.1:8002" in result.err
+
+
+@pytest.mark.kernels("6.12")
+def test_a_trace_goes_on_while_dwarf_loads(guest):
+    """The ring holds 4,000 calls. The workload fills it several times before DWARF is indexed."""
+    result = run(
+        guest,
+        f"echo 3 >/proc/sys/vm/drop_caches; bpfgraph {READ} --by-task -m 128K -o /tmp/out -- "
+        "workload timed-reads 100 150 >/dev/null && cat /tmp/out",
+    )
+    roots = Graph(result.out, one_stack=True).roots
+    assert len(roots) == 15000 and losses(result.err) == 0
+    assert "the rings were filling while DWARF loaded" in result.err
+    assert roots[0].shape() == READ_SHAPE and roots[-1].children[1].name == "new_sync_read"

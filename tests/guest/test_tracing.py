@@ -225,6 +225,12 @@ def test_one_copy_under_preemption_loses_calls_and_says_so(guest):
     assert result.out.count("(no exit)") == figures["no_exit"]
 
 
+@pytest.mark.kernels("7.3")
+def test_the_bound_covers_the_calls_beneath_a_root_that_was_missed(guest):
+    missing, figures = busy_tasks(guest, "--no-inline --copies 1", 8, 10000)
+    assert 0 < missing <= figures["no_exit"] + figures["guard"] + figures["unfinished"]
+
+
 def test_many_threads_asleep_in_traced_calls(guest):
     graph = trace(
         guest, "--by-task -G vfs_read -T vfs_read -- workload sleepers 300", one_stack=True
