@@ -128,6 +128,10 @@ struct slot {
 	 */
 	__u32 fetch_addr;
 	__u32 fetch_count;
+	struct passed_copies {
+		__u32 frame;
+		__u32 copies; /* a bit for each */
+	} passed; /* while its task is preempted: of the exit that may be under way */
 	__u32 addr[MAX_FRAMES]; /* low half of each open call's place on the kernel stack */
 	__u32 tag[MAX_FRAMES];
 	struct batch batch;
@@ -210,6 +214,7 @@ struct collector_state {
 	__u32 cgroup_epoch; /* the agent raises it when it changes the chosen cgroups */
 	__u64 unmetered; /* calls that lost their exit or lay too deep */
 	__u64 crowded; /* a traced task has run while preempted ones may have held every copy */
+	__u64 merged; /* entries that were taken for repeats, and may have been new calls */
 	struct cpu_state cpus[MAX_CPUS];
 	__u8 slot_use[FIRST_TASK_SLOT(MAX_CPUS) + TASK_SLOTS];
 };

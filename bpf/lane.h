@@ -4,7 +4,7 @@
  *
  * Every step is idempotent across the copies of a program, any of which the kernel may skip. The
  * caller has marked the lane busy. The unit tests compile this file for the host, so it uses only
- * `config`, slot_at(), ring_send() and a few BPF helpers.
+ * `config`, `state`, slot_at(), ring_send() and a few BPF helpers.
  *
  * Rare paths are global functions, which the verifier checks once rather than along every path.
  */
@@ -184,10 +184,16 @@ static __always_inline bool lane_is_new_call(struct slot *slot, __u32 index, __u
 
 	if (top >= MAX_FRAMES || is_beneath(addr, slot->addr[top]))
 		return true;
+
+	__u32 doubted = slot->tag[top] & TAG_DOUBTED, known = slot->tag[top] ^ doubted;
+
 	/* Successive calls share an address; only within one call do the copies count upward. */
-	if (config.copies > 1 && slot->addr[top] == addr && is_same_function(tag, slot->tag[top]) &&
-	    tag > slot->tag[top]) {
-		slot->tag[top] = tag;
+	if (config.copies > 1 && slot->addr[top] == addr && is_same_function(tag, known) &&
+	    tag > known) {
+		/* If its exit may have been missed, better to lose a call than to invent one. */
+		if (doubted)
+			__sync_fetch_and_add(&state.merged, 1);
+		slot->tag[top] = tag | doubted;
 		return false;
 	}
 	lane_unwind(index, addr);

@@ -54,57 +54,37 @@ __noinline int free_slot(__u32 index)
 	return 0;
 }
 
-/* Whether preempted tasks hold the guard of every copy of a function's exit program. */
-__noinline int exits_are_blocked(__u32 tag)
+__noinline int blocked_exits(__u32 tag)
 {
-	__u32 function = tag >> TAG_FUNCTION_SHIFT;
+	__u32 function = tag >> TAG_FUNCTION_SHIFT, blocked = 0;
 	const struct exit_guards *guards = bpf_map_lookup_elem(&exit_guards, &function);
 	__u64 offset = per_cpu_offset();
 
 	if (!guards || (tag & TAG_KPROBE))
-		return false;
+		return 0;
 	for (__u32 copy = 0; copy < config.copies && copy < MAX_COPIES; copy++) {
 		int holders;
 
 		bpf_probe_read_kernel(&holders, sizeof(holders),
 				      (void *)(guards->copy[copy] + offset));
-		if (!holders)
-			return false;
+		if (holders)
+			blocked |= 1 << copy;
 	}
-	return true;
+	return blocked;
 }
 
-static long doubt_frame(__u32 depth, struct slot **slot)
-{
-	__u64 at = depth;
+#include "doubt.h"
 
-	barrier_var(at);
-	if (at < MAX_FRAMES && exits_are_blocked((*slot)->tag[at]))
-		(*slot)->tag[at] |= TAG_DOUBTED;
-	return 0;
-}
-
-/* Whether other tasks may hold every copy of a program. One that does is pinned to its CPU. */
-static __always_inline bool is_crowded(const struct task_struct *task)
+/* How many other tasks can be holding a guard. One that does is pinned to its CPU. */
+static __always_inline __u32 count_holders(const struct task_struct *task)
 {
+	if (!config.preemptible)
+		return 0;
+
 	const struct rq *rq = bpf_this_cpu_ptr(&runqueues);
+	__u32 pinned = rq->nr_pinned;
 
-	return config.preemptible &&
-	       rq->nr_pinned >= config.copies + (task->migration_disabled != 0);
-}
-
-/*
- * A frame whose exit was missed looks open. The next call at its address could pass for it: that
- * call's entry as a later copy's repeat, and its exit with the duration of both. Guards change
- * hands only at a task switch, so both ends of a time slice rule that out.
- */
-__noinline int doubt_blocked_frames(__u32 index)
-{
-	struct slot *slot = slot_at(index);
-
-	if (slot)
-		bpf_loop(slot->depth, doubt_frame, &slot, 0);
-	return 0;
+	return pinned - (pinned && task->migration_disabled);
 }
 
 /* In exec a thread takes the id of its leader, whose slot may still be parked under that id. */
@@ -120,7 +100,8 @@ __noinline int abandon_slot(__u32 index)
 	return free_slot(index);
 }
 
-static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct *task)
+static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct *task,
+				       bool preempted)
 {
 	__u32 index = cpu->slot;
 	struct slot *slot = slot_at(index);
@@ -129,8 +110,13 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
 
 	if (!slot || !place)
 		return;
-	if (slot->depth && is_crowded(task))
+
+	__u32 holders = slot->depth ? count_holders(task) : 0;
+
+	if (holders >= config.copies)
 		doubt_blocked_frames(index);
+	if (holders && preempted && !busy && config.copies > 1)
+		note_passed_copies(index);
 	if (task->__state & TASK_DEAD)
 		lane_clear(slot, index,
 			   slot->tag[0] & TAG_DOUBTED ? RECORD_UNWIND : RECORD_TASK_END);
@@ -205,7 +191,9 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
 		batch_set_task(&slot->batch, task);
 	if (config.sleep_time && parked != NO_SLOT)
 		slot->slept += bpf_ktime_get_ns() - slot->parked_at;
-	if (is_crowded(task)) {
+	if (config.preemptible && slot->passed.copies)
+		doubt_split_exit(index);
+	if (count_holders(task) >= config.copies) {
 		state.crowded = true;
 		doubt_blocked_frames(index);
 	}
@@ -223,7 +211,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	cpu->left_traced = cpu->traced;
 	cpu->left_slot = NO_SLOT;
 	if (cpu->traced)
-		switch_out(cpu, prev);
+		switch_out(cpu, prev, preempt);
 	switch_in(cpu, next);
 	return 0;
 }

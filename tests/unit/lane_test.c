@@ -24,6 +24,7 @@ struct call {
 	uint32_t first_seq, last_seq;
 	uint32_t host_seq; /* of its task's own batch, when it began */
 	bool seen; /* some copy of its entry program was free */
+	bool merged; /* and took it for a repeat of the call before */
 	bool counted; /* by the collector, at least as too deep */
 	bool reported;
 };
@@ -51,6 +52,9 @@ static struct world {
 } world;
 
 static struct collector_config config;
+static struct {
+	uint64_t merged;
+} state;
 
 static bool chance(uint32_t percent)
 {
@@ -75,6 +79,7 @@ static struct batch_copy *copy_batch(const struct batch *batch)
 #undef __always_inline
 #define __always_inline inline
 #define __noinline static
+#define barrier_var(variable)
 #define bpf_ktime_get_ns() (++world.now)
 #define bpf_probe_read_kernel(to, size, from) memcpy(to, from, size)
 #define bpf_loop(count, body, context, flags) \
@@ -95,6 +100,12 @@ static bool ring_send(const struct batch *batch, __u64 size)
 	return true;
 }
 
+static __u32 blocked_exits(__u32 tag)
+{
+	return world.blocked_exits;
+}
+
+#include "doubt.h"
 #include "lane_fast.h"
 
 static uint32_t tag_of(const struct call *call, uint32_t copy)
@@ -146,6 +157,46 @@ static void run_exit_program(struct call *call, uint32_t copy)
 		lane_pop(slot, call->slot, head, 0);
 }
 
+static uint8_t block_copies(void)
+{
+	uint8_t blocked = 0;
+
+	for (uint32_t copy = 0; copy < config.copies; copy++)
+		blocked |= chance(world.miss_percent) << copy;
+	return blocked;
+}
+
+/* These two do what the scheduler hook does. */
+static void switch_out(uint32_t task)
+{
+	doubt_blocked_frames(task);
+	note_passed_copies(task);
+	lane_flush(task);
+}
+
+static void switch_in(uint32_t task)
+{
+	world.blocked_entries = block_copies();
+	world.blocked_exits = block_copies();
+	world.handled = (struct handled){};
+	if (slot_at(task)->passed.copies)
+		doubt_split_exit(task);
+	doubt_blocked_frames(task);
+}
+
+/* Before which copy the task is preempted, if any. */
+static uint32_t choose_preemption(const struct call *call)
+{
+	return call->slot < TASKS && chance(3) ? random_below(&world.seed, config.copies) :
+						 MAX_COPIES;
+}
+
+static void preempt(uint32_t task)
+{
+	switch_out(task);
+	switch_in(task);
+}
+
 static bool has_news(const struct call *call, bool exit, uint32_t copy)
 {
 	/* Another program, as in an interrupt, may run between two copies. */
@@ -170,16 +221,26 @@ static void enter(uint32_t index)
 		.parent = parent,
 	};
 	world.top[index] = call;
-	call->seen = world.blocked_entries != (1 << config.copies) - 1;
-	for (uint32_t copy = 0; copy < config.copies; copy++) {
+
+	uint64_t merged = state.merged;
+
+	for (uint32_t copy = 0, late = choose_preemption(call); copy < config.copies; copy++) {
+		if (copy == late)
+			preempt(index);
+		call->seen |= !(world.blocked_entries >> copy & 1);
 		if (has_news(call, false, copy))
 			run_entry_program(call, copy);
 	}
+	call->merged = state.merged != merged;
 }
 
 static void leave(uint32_t index)
 {
+	uint32_t late = choose_preemption(world.top[index]);
+
 	for (uint32_t copy = 0; copy < config.copies; copy++) {
+		if (copy == late)
+			preempt(index);
 		if (has_news(world.top[index], true, copy))
 			run_exit_program(world.top[index], copy);
 	}
@@ -203,38 +264,6 @@ static void interrupt(uint32_t task)
 	while (world.top[TASKS + task]);
 	lane_clear(slot_at(TASKS + task), TASKS + task, RECORD_UNWIND);
 	lane_flush(TASKS + task);
-}
-
-static uint8_t block_copies(void)
-{
-	uint8_t blocked = 0;
-
-	for (uint32_t copy = 0; copy < config.copies; copy++)
-		blocked |= chance(world.miss_percent) << copy;
-	return blocked;
-}
-
-/* These three do what the scheduler hook does. */
-static void doubt_blocked_frames(struct slot *slot)
-{
-	if (world.blocked_exits == (1 << config.copies) - 1) {
-		for (uint32_t i = 0; i < slot->depth; i++)
-			slot->tag[i] |= TAG_DOUBTED;
-	}
-}
-
-static void switch_out(uint32_t task)
-{
-	doubt_blocked_frames(slot_at(task));
-	lane_flush(task);
-}
-
-static void switch_in(uint32_t task)
-{
-	world.blocked_entries = block_copies();
-	world.blocked_exits = block_copies();
-	world.handled = (struct handled){};
-	doubt_blocked_frames(slot_at(task));
 }
 
 /* Does what a round of the drain does, with the rings' batches in any order. */
@@ -326,7 +355,7 @@ static void check_totals(const struct totals *totals, uint64_t *damaged)
 		assert_true((*call)->reported || !is_undamaged(*call));
 		/* One copy that runs is enough. */
 		if ((*call)->seen)
-			assert_true((*call)->counted);
+			assert_true((*call)->counted || (*call)->merged);
 		if (!world.miss_percent)
 			assert_int_equal((*call)->end != 0, (*call)->depth < MAX_FRAMES);
 	}

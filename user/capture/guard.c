@@ -80,7 +80,8 @@ static struct estimate estimate(const struct collector *collector)
 	}
 	free(now.entry);
 
-	uint64_t by_copies = MIN(by_least, by_first - MIN(rescued, by_first));
+	uint64_t by_copies =
+		MIN(by_least + collector->state->merged, by_first - MIN(rescued, by_first));
 	struct estimate estimate = { .in_kprobe = now.in_kprobe - before->in_kprobe };
 
 	estimate.skipped = by_copies + no_room + estimate.in_kprobe;
