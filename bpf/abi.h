@@ -115,9 +115,15 @@ struct batch {
  * records, and clears it before it raises `seq`.
  */
 struct slot {
-	__u32 depth;
+	union {
+		struct {
+			__u32 depth;
+			__u32 calls; /* entries ever made here, so the agent can count what it never
+					got */
+		};
+		__u64 depth_and_calls; /* to raise both at once */
+	};
 	__u32 low; /* the least depth since the last batch that reached a ring */
-	__u32 calls; /* entries ever made here, so that the agent can count those it never got */
 	__u32 hidden; /* the address of an open TAG_HIDE call, plus 1 */
 	__u64 rootless; /* entries that were dropped because no root was open */
 	__u64 slept; /* nanoseconds that this slot's tasks spent switched out */
@@ -209,13 +215,13 @@ struct recording_switch {
 };
 
 struct collector_state {
+	struct cpu_state cpus[MAX_CPUS]; /* first, which saves every program an addition */
 	struct recording_switch recording;
 	__u32 fresh_slot; /* the first that was never handed out */
 	__u32 cgroup_epoch; /* the agent raises it when it changes the chosen cgroups */
 	__u64 unmetered; /* calls that lost their exit or lay too deep */
 	__u64 crowded; /* a traced task has run while preempted ones may have held every copy */
 	__u64 merged; /* entries that were taken for repeats, and may have been new calls */
-	struct cpu_state cpus[MAX_CPUS];
 	__u8 slot_use[FIRST_TASK_SLOT(MAX_CPUS) + TASK_SLOTS];
 };
 

@@ -87,8 +87,8 @@ static __always_inline enum fast_verdict enter_fast(void *ctx, bool kprobe, stru
 	return verdict;
 }
 
-static __always_inline enum fast_verdict leave_fast(struct cpu_state *cpu, __u64 frame, __u32 addr,
-						    __u32 tag)
+static __always_inline enum fast_verdict leave_fast(bool kprobe, struct cpu_state *cpu, __u64 frame,
+						    __u32 addr, __u32 tag)
 {
 	struct slot *slot = hold_task_lane(cpu, frame);
 
@@ -97,8 +97,10 @@ static __always_inline enum fast_verdict leave_fast(struct cpu_state *cpu, __u64
 
 	enum fast_verdict verdict = lane_fast_exit(slot, addr, tag);
 
-	if (verdict == FAST_RECORD && !lane_fast_pop(slot, tag))
+	if (verdict == FAST_RECORD && !lane_fast_pop(slot, record_head(tag, RECORD_EXIT)))
 		verdict = FAST_UNUSUAL;
+	else if (verdict == FAST_RECORD && !kprobe)
+		lane_fast_send_early(slot, loaded(LOADED_STAMP));
 	ordered();
 	cpu->busy[0] = false;
 	return verdict;
@@ -169,7 +171,7 @@ int on_plain_exit(void *ctx)
 	__u32 tag = own_tag(ctx);
 	__u64 frame = trampoline_frame(ctx);
 
-	if (leave_fast(cpu, frame, frame, tag) == FAST_UNUSUAL)
+	if (leave_fast(false, cpu, frame, frame, tag) == FAST_UNUSUAL)
 		leave_trampoline(ctx);
 	return 0;
 }
@@ -187,7 +189,7 @@ int on_session(struct pt_regs *regs)
 
 	if (session_is_return(regs)) {
 		if (!config.plain ||
-		    leave_fast(cpu, kprobe_frame(regs), *memo >> 32, *memo) == FAST_UNUSUAL)
+		    leave_fast(true, cpu, kprobe_frame(regs), *memo >> 32, *memo) == FAST_UNUSUAL)
 			leave_kprobe(regs);
 		return 0;
 	}

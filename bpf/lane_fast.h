@@ -13,12 +13,6 @@
 /* An entry's record, and room for an exit after it. */
 #define FAST_ENTRY_LIMIT (BATCH_RECORDS - 1 - EXIT_ROOM)
 
-/*
- * Sending a batch is the longest that a program holds its guard. The first copy does it early, so
- * that the others, which are all that is left while it is preempted, seldom have to.
- */
-#define EARLY_FLUSH (BATCH_RECORDS - 16)
-
 enum fast_verdict {
 	FAST_RECORD, /* go on to lane_fast_push() or lane_fast_pop() */
 	FAST_IGNORE,
@@ -72,8 +66,7 @@ static __always_inline bool lane_fast_push(struct slot *slot, __u32 addr, __u32 
 	record->head = head;
 	record->value = bpf_ktime_get_ns();
 	ordered();
-	slot->depth++;
-	slot->calls++;
+	slot->depth_and_calls += 1 | 1ULL << 32;
 	slot->batch.used++;
 	return true;
 }
@@ -91,7 +84,7 @@ static __always_inline enum fast_verdict lane_fast_exit(const struct slot *slot,
 }
 
 /* Returns false if the batch is full. */
-static __always_inline bool lane_fast_pop(struct slot *slot, __u32 tag)
+static __always_inline bool lane_fast_pop(struct slot *slot, __u32 head)
 {
 	__u64 used = slot->batch.used;
 
@@ -101,10 +94,19 @@ static __always_inline bool lane_fast_pop(struct slot *slot, __u32 tag)
 	struct record *record = &slot->batch.records[used];
 
 	lane_pop_to(slot, slot->depth - 1);
-	record->head = record_head(tag, RECORD_EXIT);
+	record->head = head;
 	record->value = bpf_ktime_get_ns();
 	ordered();
-	if (++slot->batch.used >= EARLY_FLUSH && !(tag & TAG_COPY_MASK))
-		lane_flush(slot->batch.slot);
+	slot->batch.used++;
 	return true;
+}
+
+/*
+ * Sending a batch is the longest that a program holds its guard. The first copy does it early, so
+ * that the others, which are all that is left while it is preempted, seldom have to.
+ */
+static __always_inline void lane_fast_send_early(struct slot *slot, __u32 stamp)
+{
+	if (stamp && !(stamp & TAG_COPY_MASK) && slot->batch.used >= BATCH_RECORDS - 16)
+		lane_flush(slot->batch.slot);
 }

@@ -153,8 +153,10 @@ static void run_exit_program(struct call *call, uint32_t copy)
 		return;
 	call->end = world.now + 1;
 	call->last_seq = slot->batch.seq;
-	if (verdict != FAST_RECORD || !lane_fast_pop(slot, tag))
+	if (verdict != FAST_RECORD || !lane_fast_pop(slot, head))
 		lane_pop(slot, call->slot, head, 0);
+	else
+		lane_fast_send_early(slot, STAMP(0, true, copy));
 }
 
 static uint8_t block_copies(void)
