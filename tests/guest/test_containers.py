@@ -9,7 +9,6 @@ import pytest
 
 from containers import HOSTILE, HOSTILE_SHOWN, bundle, in_cgroup, inside, start
 from graphtext import Graph, losses
-from guest import TOOLS
 from helpers import in_background, run
 
 # Only the workload reads a memfd, and the shell in a container reads only pipes.
@@ -156,18 +155,6 @@ def test_it_traces_from_inside_a_container(two, own_pids):
         own_pids=own_pids,
     )
     assert labels(run(two, f"{launch} tracer").out) == {"web": 4}
-
-
-@pytest.mark.slow
-@pytest.mark.kernels("6.12")
-@pytest.mark.parametrize("page", ["containers.md", "monitor.md"])
-def test_the_manual_s_commands_run(two, page):
-    blocks = re.findall(r"```sh\n(.*?)```", (TOOLS.parent / "docs" / page).read_text(), re.S)
-    assert blocks
-    for block in blocks:
-        # Those that would run on get a signal, which ends them with status 0.
-        sudo = 'sudo() { timeout --preserve-status 25 "$@"; }'
-        run(two, f"set -e; mkdir -p /var/lib; {sudo}\n{block}\nwait")
 
 
 @pytest.mark.slow

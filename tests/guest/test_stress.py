@@ -69,7 +69,7 @@ def test_fourteen_busy_tasks_lose_little(guest):
 
 @pytest.mark.parametrize("wide", ["", "--callees 3 -T shmem_file_read_iter,touch_atime"])
 def test_a_wide_attach_under_that_load_loses_little(guest, wide):
-    """Without batch attach, a root alone follows only direct calls, and so finds two of the four."""
+    """Without batch attach, a root alone follows only direct calls, so finds two of the four."""
     known = [*CALLERS][: 2 if guest.series == "6.1" and not wide else 4]
     result = run(
         guest,
