@@ -7,7 +7,7 @@ from machines import READ_FUNCTIONS, ask, calls_traced, counting_guest, on_kerne
 
 TEN_FUNCTIONS = (
     *READ_FUNCTIONS,
-    *"vfs_write vfs_open do_sys_openat2 path_openat do_mmap vfs_statx".split(),
+    *"vfs_write vfs_open do_sys_openat2 path_openat filp_close vfs_statx".split(),
 )
 FEW_READS, MANY_READS = 5000, 55000
 OUTPUT = "/tmp/out"
