@@ -58,7 +58,7 @@ def busy(guest, options, tasks, reads):
     return missing / known
 
 
-@pytest.mark.parametrize("tasks, options", [(6, ""), (14, "--copies 4")])
+@pytest.mark.parametrize("tasks, options", [(6, ""), (14, "--copies 4"), (14, "--copies 5")])
 def test_busy_tasks_lose_nothing(guest, tasks, options):
     assert busy(guest, options, tasks, 60000 // tasks) == 0
 
