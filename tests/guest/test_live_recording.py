@@ -14,6 +14,8 @@ from guest import BUILD, kernel_folder
 from helpers import READ, READ_SHAPE, run, vmlinux
 
 NOBODY = 65534
+OVERFLOWING = "-T schedule,hrtimer_interrupt -m 16K"
+CROWD = "workload migrate & workload busy 3 5000; wait"
 
 
 def replay_without_privilege(recording):
@@ -35,7 +37,8 @@ def replay_without_privilege(recording):
 @pytest.mark.parametrize(
     "options, workload",
     [
-        ("-T schedule,hrtimer_interrupt -m 16K", "workload migrate & workload busy 3 5000; wait"),
+        (OVERFLOWING, CROWD),
+        (f"{OVERFLOWING} --inline", CROWD),
         (
             "-G openat --errors --pretty --srcline --stack "
             "--graph-opts verbose,retaddr,nosleep-time",
@@ -46,9 +49,9 @@ def replay_without_privilege(recording):
 def test_a_replay_prints_byte_for_byte_what_the_live_run_printed(guest, options, workload):
     live = run(guest, f"bpfgraph {READ} {options} --record r.bpfg -o r.txt -- bash -c '{workload}'")
     replayed = replay_without_privilege(guest.share / "r.bpfg")
-    assert (
-        replayed.stdout == (guest.share / "r.txt").read_bytes() and b"(inline)" in replayed.stdout
-    )
+    assert replayed.stdout == (guest.share / "r.txt").read_bytes()
+    if options != OVERFLOWING:  # that ring is full before DWARF has loaded, and nothing waits
+        assert b"(inline)" in replayed.stdout
     if "--errors" not in options:
         assert totals(replayed.stderr.decode()) == totals(live.err)
 
