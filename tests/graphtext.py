@@ -82,10 +82,24 @@ class Graph:
             elif match := LINE.fullmatch(line):
                 task = match["tid"] or on_cpu.get(match["cpu"], ("cpu", match["cpu"]))
                 key = None if one_stack else (task, match["cpu"]) if task == "0" else task
+                if whole and not match["tid"] and not stacks.get(key):
+                    self._follow_migration(stacks, key, match)
                 self._take(match.groupdict(), stacks.setdefault(key, []), line)
             else:
                 assert not whole, f"not function_graph text: {line!r}"
         assert not whole or not any(stacks.values()), "frames were left open"
+
+    @staticmethod
+    def _follow_migration(stacks, key, line):
+        """No banner names a CPU's first task, so only the indent shows that it came in mid-call."""
+        frames = len(line["indent"]) // 2 + line["body"].startswith("}")
+        fitting = [
+            other
+            for other, stack in stacks.items()
+            if len(stack) == frames > 0 and tuple in (type(key), type(other))
+        ]
+        if len(fitting) == 1:
+            stacks[key] = stacks.pop(fitting[0])
 
     def _take(self, columns, stack, line):
         body, depth = columns["body"], len(columns["indent"]) // 2
