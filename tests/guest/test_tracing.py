@@ -178,6 +178,21 @@ def test_ctrl_c_prints_all_that_was_collected(guest):
     assert totals(result.err)["calls"] == 12000
 
 
+@pytest.mark.kernels("6.12")
+@pytest.mark.parametrize("gap, status", [(0, 0), (2, 143)])
+def test_a_signal_ends_a_blocked_run_only_when_it_is_repeated_later(guest, gap, status):
+    """timeout(1) sends its signal twice: to its child, and then to the child's group."""
+    script = f"""
+        rm -f /tmp/pipe /tmp/go /tmp/agent.err; mkfifo /tmp/pipe
+        {{ until [ -e /tmp/go ]; do sleep 0.2; done; cat; }} </tmp/pipe &
+        bpfgraph --no-inline {READ} --comm workload >/tmp/pipe 2>/tmp/agent.err & agent=$!
+        until grep -qs 'bpfgraph: tracing' /tmp/agent.err; do sleep 0.2; done
+        workload reads 3000; kill $agent; sleep {gap}; kill $agent
+        touch /tmp/go; wait $agent; status=$?; wait; exit $status"""
+    out = run(guest, script, status).out
+    assert (out.count("touch_atime()") == 3000) == (status == 0)
+
+
 @pytest.mark.parametrize("workload", ["reads 20000", "busy 4 5000"])
 def test_with_a_tiny_ring_printed_plus_lost_is_the_known_total(guest, workload):
     copies = "--copies 4" if guest.series == "7.3" else ""

@@ -13,6 +13,20 @@ static volatile sig_atomic_t delayed;
 static pid_t watched_command;
 static bool lingers;
 
+/* One request may arrive twice: timeout(1) signals its child, and then the child's group. */
+static void die_if_repeated(int number)
+{
+	static uint64_t first_at[NSIG];
+	uint64_t now = clock_now();
+
+	if (!first_at[number])
+		first_at[number] = now;
+	if (now - first_at[number] > NS_PER_SECOND) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+}
+
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
 	if (signal == SIGALRM && delayed) {
@@ -24,6 +38,8 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 	/* As the first process of a container, we inherit orphans. */
 	if (signal == SIGCHLD && info->si_pid != watched_command)
 		return;
+	if (signal != SIGALRM && signal != SIGCHLD)
+		die_if_repeated(signal);
 	*(signal == SIGALRM ? &stop_by_clock :
 	  signal == SIGCHLD ? &stop_by_command :
 			      &stop_by_user) = true;
@@ -49,9 +65,9 @@ void stopwatch_install(pid_t command, bool linger)
 {
 	lingers = linger;
 	watched_command = command;
-	catch (SIGINT, (int)SA_RESETHAND);
-	catch (SIGTERM, (int)SA_RESETHAND);
-	catch (SIGHUP, (int)SA_RESETHAND);
+	catch (SIGINT, 0);
+	catch (SIGTERM, 0);
+	catch (SIGHUP, 0);
 	catch (SIGALRM, 0);
 	catch (SIGCHLD, SA_NOCLDSTOP);
 }

@@ -14,8 +14,8 @@
 extern volatile sig_atomic_t stop_by_user, stop_by_clock, stop_by_command;
 
 /*
- * Catches SIGINT, SIGTERM and SIGHUP, once each, and the end of process `command`, if not 0. With
- * `linger`, that end is noted but recording goes on.
+ * Catches SIGINT, SIGTERM and SIGHUP, and the end of process `command`, if not 0. With `linger`,
+ * that end is noted but recording goes on. A signal that comes again over a second later is fatal.
  */
 void stopwatch_install(pid_t command, bool linger);
 
