@@ -190,6 +190,7 @@ def test_speedscope_gives_our_totals(bpfgraph, tmp_path, speedscope, name, unit)
         };
         while (!page.body.textContent.includes("Sandwich")) await pause();
         await show("Sandwich");
+        while (page.querySelectorAll("tr").length < 2) await pause();
         const rows = [...page.querySelectorAll("tr")].map((row) =>
             [...row.cells].map((cell) => cell.textContent));
         await show("Time Order");

@@ -39,14 +39,14 @@ def commands(page):
 @pytest.mark.slow
 @pytest.mark.kernels("6.12")
 @pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
-def test_every_command_runs(guest, page):
+def test_every_command_runs(guest, page, request):
     run(guest, "rm -rf /tmp/page; mkdir /tmp/page")
     script = commands(page)
     if page.name == "export.md":  # it goes on from there
         script.insert(0, commands(ROOT / "docs/report.md")[0])
     if page.name == "containers.md":
         containers.start(guest, "web")
-        script.append("runc delete -f web")
+        request.addfinalizer(lambda: run(guest, "runc delete -f web"))
     for command in script:
         result = guest.run(f"cd /tmp/page; {PRELUDE}\n{command}\nwait", timeout=900)
         expected = 32 if "size=banana" in command else 1 if " diff " in command else 0

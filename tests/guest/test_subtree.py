@@ -64,12 +64,15 @@ def last_roots(graph, syscall):
 @pytest.mark.slow
 def test_a_root_alone_shows_what_function_graph_shows(guest):
     roots = " ".join(f"__x64_sys_{name}" for names in SYSCALLS.values() for name in names)
-    run(guest, f"tracefs-graph kernel.txt '' '{roots}' funcgraph-proc {WORKLOAD}")
+    run(guest, f"tracefs-graph before.txt '' '{roots}' funcgraph-proc {WORKLOAD}")
     log = run(guest, f"bpfgraph --no-inline --by-task -G '{roots}' -o ours.txt -- {WORKLOAD}").err
+    run(guest, f"tracefs-graph after.txt '' '{roots}' funcgraph-proc {WORKLOAD}")
     assert losses(log) == 0
     listing = run(guest, "bpfgraph list --no-inline").out
     denied = set(re.findall(r"^(\S+) +denied: ", listing, re.M))
-    theirs = Graph((guest.share / "kernel.txt").read_text(), whole=False)
+    theirs, again = (
+        Graph((guest.share / name).read_text(), whole=False) for name in ("before.txt", "after.txt")
+    )
     ours = Graph((guest.share / "ours.txt").read_text(), one_stack=True)
 
     for workload, syscalls in SYSCALLS.items():
@@ -77,6 +80,11 @@ def test_a_root_alone_shows_what_function_graph_shows(guest):
         for syscall in syscalls:
             assert len(last_roots(theirs, syscall)) == len(last_roots(ours, syscall)) == ROUNDS
             expected, left_out = edges(last_roots(theirs, syscall), denied)
+            # The state of a slab can send every round of one run down the allocator's slow path.
+            assert len(last_roots(again, syscall)) == ROUNDS
+            repeated = expected & edges(last_roots(again, syscall), denied)[0]
+            assert repeated.total() >= 0.95 * expected.total()
+            expected = repeated
             seen, _ = edges(last_roots(ours, syscall), ())
             shown, hidden = shown + expected.total(), hidden + left_out
             matched += (expected & seen).total()
