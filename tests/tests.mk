@@ -68,7 +68,7 @@ else
 endif
 
 FUZZ_SECONDS ?= 600
-FUZZED := $(patsubst build/sanitized/%,build/fuzz/%,$(filter-out %/main.o,$(SANITIZED)))
+FUZZED := $(subst /sanitized/user/,/fuzz/user/,$(filter-out %/main.o,$(SANITIZED)))
 
 build/fuzz/%.o: %.c Makefile | $(GENERATED)
 	$(call step,CC) $(CC) $(USER_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MD -MP -c -o $@ $<
@@ -81,9 +81,9 @@ fuzz:
 	$(SUBMAKE) build/fuzz/text-fuzzer build/fuzz/recording-fuzzer
 	mkdir -p build/fuzz/text build/fuzz/recording
 	$(PYTHON) tests/fuzz/seed.py build/fuzz/text build/fuzz/recording
-	cd build/fuzz && printf '%s\n' text recording | xargs -P 2 -I % nice ./%-fuzzer % -close_fd_mask=2 \
-		-max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1 >fuzz.log 2>&1; \
-		status=$$?; grep -A40 ERROR fuzz.log; grep ^stat:: fuzz.log; exit $$status
+	cd build/fuzz && printf '%s\n' text recording | xargs -P 2 -I % sh -c 'nice ./%-fuzzer % \
+		-close_fd_mask=2 -max_total_time=$(FUZZ_SECONDS) -timeout=10 >%.log 2>&1'; status=$$?; \
+		grep -a -A40 ERROR text.log recording.log; grep -a ^Done text.log recording.log; exit $$status
 
 C_FILES = $(shell find bpf user vmlinux tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^\#!(/bin/bash|/busybox sh)' .ci tools tests)
