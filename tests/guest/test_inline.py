@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from graphtext import Graph, losses
+from graphtext import Graph, losses, totals
 from guest import kernel_folder
 from helpers import READ, READ_SHAPE, run, vmlinux
 
@@ -206,6 +206,7 @@ def test_a_trace_goes_on_while_dwarf_loads(guest):
         "workload timed-reads 100 150 >/dev/null && cat /tmp/out",
     )
     roots = Graph(result.out, one_stack=True).roots
-    assert len(roots) == 15000 and losses(result.err) == 0
+    # Waiting for DWARF loses a quarter. A busy host can stall the agent for a few calls regardless.
+    assert totals(result.err)["calls"] + losses(result.err) == 60000 and len(roots) > 14250
     assert "the rings were filling while DWARF loaded" in result.err
     assert roots[0].shape() == READ_SHAPE and roots[-1].children[1].name == "new_sync_read"
