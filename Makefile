@@ -7,7 +7,8 @@
 # V=1 shows the commands. CFLAGS and LDFLAGS are yours; what the build needs is kept apart.
 
 VERSION := 0.1.0
-ARCH := x86_64
+ARCH := $(shell uname -m)
+FOLDERS := $(filter-out user/arch/ user/static/,$(wildcard user/*/)) user/arch/ user/arch/$(ARCH)/
 
 ifeq ($(origin CC),default)
 CC := clang
@@ -17,16 +18,17 @@ BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 
-WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
-INCLUDES := -D_GNU_SOURCE -DBPFGRAPH_VERSION='"$(VERSION)"' -Iuser -Ibpf -isystem build/bpf
+WARNINGS := -Wall -Wextra -Wswitch-enum -Wno-unused-parameter -Wno-missing-field-initializers \
+	$(if $(WERROR),-Werror)
+INCLUDES := -D_GNU_SOURCE -DBPFGRAPH_VERSION='"$(VERSION)"' -Iuser -Iuser/arch/$(ARCH) -Ibpf \
+	-isystem build/bpf
 USER_FLAGS := -std=gnu11 $(WARNINGS) $(INCLUDES)
-BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -D__TARGET_ARCH_x86 -Ivmlinux/$(ARCH) \
-	-idirafter /usr/include/$(ARCH)-linux-gnu
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Ibpf -Ibpf/arch/$(ARCH) -Iuser -Ivmlinux/$(ARCH)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS := -lbpf -ldw -lelf -lcapstone -liberty -lzstd -lz -ljson-c -lncursesw -lprotobuf-c -lmicrohttpd
 
 PROGRAM := $(if $(filter 1,$(STATIC)),build/static/bpfgraph,build/bpfgraph)
-SOURCES := $(filter-out user/static/%,$(wildcard user/*.c user/*/*.c))
+SOURCES := $(wildcard $(FOLDERS:%=%*.c))
 OBJECTS := $(SOURCES:%.c=build/%.o)
 GENERATED := $(patsubst bpf/%.bpf.c,build/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
 
@@ -42,8 +44,8 @@ step = mkdir -p $(@D); $(call show,$(1))
 
 all: $(PROGRAM)
 
-# A folder's own rules may add to OBJECTS, GENERATED and USER_FLAGS.
-include $(wildcard user/*/*.mk)
+# A folder's own rules may add to OBJECTS, GENERATED, USER_FLAGS and BPF_FLAGS.
+include $(wildcard $(FOLDERS:%=%*.mk))
 
 build/bpfgraph: $(OBJECTS)
 	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)

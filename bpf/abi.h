@@ -1,96 +1,90 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* All that the BPF programs and the agent share. docs/design.md explains how the parts fit. */
+/* The memory that the BPF programs and the agent share. docs/design.md has a drawing of it. */
 #pragma once
 
-#include "buckets.h"
+#include "filter/rule.h"
+#include "model/buckets.h"
+#include "model/fetch.h"
+#include "model/limits.h"
 
-#define MAX_CPUS 4096
-#define MAX_COPIES 8
-#define MAX_COMMS 8
-#define MAX_FRAMES 96 /* per lane; deeper calls are counted, not recorded */
+#define MAX_FRAMES 96 /* in a slot; deeper calls are counted, not recorded */
 #define TASK_SLOTS 12288 /* tasks that can be inside traced calls at once */
-#define TID_LIMIT (1U << 22)
-#define COMM_SIZE 16
 #define MAX_CHOSEN_CGROUPS 1024
 #define NO_CGROUP 0
-#define PLAIN_STACK_SIZE 16384 /* and its alignment */
+#define FAST_PATH_STACK_SIZE 16384 /* the THREAD_SIZE that the fast path is written for */
 
 /*
- * A lane is one stack of open calls and one batch of records, kept in a slot. Lane 0 belongs to the
- * running task and moves with it. The others belong to the CPU, and take what interrupts that task.
+ * A slot holds a stack of open calls and a batch of records. The running task has one for context
+ * level 0, which moves with it. Each CPU has one for every higher level, and those come first.
  */
-#define LANES 4
 #define NO_SLOT 0
-#define NESTED_SLOT(cpu, lane) ((cpu) * (LANES - 1) + (lane))
+#define NESTED_SLOT(cpu, level) ((cpu) * (CONTEXT_LEVELS - 1) + (level))
 #define FIRST_TASK_SLOT(cpus) NESTED_SLOT(cpus, 1)
 
-/* The low half of a link's cookie is the tag. */
-#define TAG_COPY_MASK 0x7 /* in the order in which the copies run */
-#define TAG_DOUBTED 0x8 /* on a frame: its exit may have been missed, so no exit matches it */
-#define TAG_ROOT 0x10 /* a graph may begin here */
-#define TAG_HIDE 0x20 /* neither this call nor anything beneath it */
+/* The low half of a link's cookie is its tag: the function's number, ROLE_ROOT, ROLE_HIDDEN and: */
+#define TAG_COPY_MASK 0x7 /* which copy of the program this is, in the order in which they run */
+#define TAG_EXIT_UNSURE 0x8 /* on a frame whose exit may have been skipped; no exit matches it */
 #define TAG_KPROBE 0x40
-#define TAG_MEASURED 0x80 /* counts in the histogram */
-#define TAG_FUNCTION_SHIFT 12
+#define TAG_RUNS_SOFTIRQS 0x80 /* it is entered before the preempt count shows a softirq */
+#define TAG_FUNCTION_SHIFT 14
 #define MAX_FUNCTIONS (1U << (32 - TAG_FUNCTION_SHIFT))
 
-/* The high half says what to fetch beside the registers: a fetch_kind for each of the first six. */
+/* The high half has a fetch_kind for each of the first arguments or, for a histogram, an id. */
 #define FETCH_BITS 3
-#define FETCH_ARGS 6
 #define FETCH_SYSCALL (1U << (FETCH_BITS * FETCH_ARGS)) /* the arguments are in a pt_regs */
 #define FETCH_STACK_ARGS (FETCH_SYSCALL << 1) /* some arguments are on the stack */
 
-enum fetch_kind {
-	FETCH_NOTHING,
-	FETCH_STRING,
-	FETCH_FILE,
-	FETCH_PATH,
-	FETCH_DENTRY,
-	FETCH_FILENAME,
-};
-
-#define MAX_ARG_WORDS 12
 #define MAX_STRINGS 4
-#define STRING_SIZE 128
 #define MAX_STACK_WORDS 62
 
+/*
+ * From its top bit down, `head` has a function's number, a kind of six bits, and one byte. In an
+ * entry or exit that byte has the STATE_ bits. In any other record it counts the records of payload
+ * that follow, so that a reader can step over any kind.
+ */
+struct record {
+	__u64 value; /* in an event, nanoseconds of CLOCK_MONOTONIC */
+	__u32 aux;
+	__u32 head;
+};
+
+#define RECORD_KIND_SHIFT 8
+#define RECORD_KIND_MASK 0x3f
+#define RECORD_IS_DETAIL 0x20
+#define RECORDS_FOR(bytes) (((bytes) + sizeof(struct record) - 1) / sizeof(struct record))
+
+#define SITE_FOLLOWS 0xffffffff
+
 enum record_kind {
-	RECORD_ENTRY, /* aux: low half of the return address */
+	RECORD_ENTRY, /* aux: the return address less _stext, or SITE_FOLLOWS */
 	RECORD_TAIL_ENTRY, /* likewise, but it may be a tail call from the parent */
 	RECORD_EXIT,
-	RECORD_ORPHAN, /* an exit that matches no frame */
+	RECORD_STRAY_EXIT, /* it matches no frame */
 	RECORD_TOO_DEEP,
 	RECORD_UNWIND, /* aux: the depth that remains after frames that lost their exit */
 	RECORD_TASK_END,
 	RECORD_DROPPED, /* the ring was full from this time on; aux: the least depth since */
-	RECORD_RESUME, /* aux: slot.calls; function: the depth; then that many tags */
-	/* These belong to the entry or exit before them. */
-	RECORD_ARGS, /* aux bytes follow */
-	RECORD_STRING, /* function: the argument's index; aux bytes follow */
-	RECORD_STACK, /* aux bytes of return addresses follow */
-	RECORD_RETVAL, /* in value */
-	RECORD_SLEPT, /* value: slot.slept */
+	RECORD_RESUME, /* aux: slot.calls; function: the depth; payload: that many tags */
 };
 
-#define RECORD_KIND_SHIFT 8
-#define RECORD_KIND_MASK 0xf
+/* These add to the entry or exit before them. With a payload, aux is its size in bytes. */
+enum detail_kind {
+	DETAIL_SITE = RECORD_IS_DETAIL, /* value: a return address outside the kernel image */
+	DETAIL_ARGS,
+	DETAIL_STRING, /* function: the argument's index */
+	DETAIL_STACK,
+	DETAIL_RETVAL, /* in value */
+	DETAIL_SLEPT, /* value: slot.slept */
+};
 
-/* The low byte of an entry's or exit's head is a digest of the preempt count. */
+/* The preempt count, cut down to a byte. */
 #define STATE_PREEMPT_DEPTH 0x0f
 #define STATE_BH_OFF 0x10
 #define STATE_SOFTIRQ 0x20
 #define STATE_HARDIRQ 0x40
 #define STATE_NMI 0x80
 
-struct record {
-	__u64 value; /* the time, in nanoseconds of CLOCK_MONOTONIC, unless its kind says otherwise
-		      */
-	__u32 aux;
-	__u32 head; /* function as in a tag, kind, state */
-};
-
-#define RECORDS_FOR(bytes) (((bytes) + sizeof(struct record) - 1) / sizeof(struct record))
-#define BATCH_RECORDS 106
+#define BATCH_RECORDS 107
 
 /* What a ring carries, cut to `used` records. */
 struct batch {
@@ -99,14 +93,13 @@ struct batch {
 	__u16 slot;
 	__u16 host; /* the slot of the task that these calls belong to or interrupt */
 	__u16 cpu;
-	__u16 lane;
+	__u16 level;
 	__u32 tid;
 	__u32 pid;
 	__u32 parent_pid;
-	__u32 irq_stack; /* these calls are on an interrupt stack, whatever the preempt count says
-			  */
+	__u32 irq_stack; /* these calls run on one, whatever the preempt count says */
 	char comm[COMM_SIZE];
-	__u64 cgroup; /* of the outermost calls' task as they began, if cgroups are asked for */
+	__u64 cgroup; /* of the task as its outermost call began, under `options.cgroups` */
 	struct record records[BATCH_RECORDS];
 };
 
@@ -118,60 +111,48 @@ struct slot {
 	union {
 		struct {
 			__u32 depth;
-			__u32 calls; /* entries ever made here, so the agent can count what it never
-					got */
+			__u32 calls; /* entries ever made, so that the agent can count lost ones */
 		};
 		__u64 depth_and_calls; /* to raise both at once */
 	};
 	__u32 low; /* the least depth since the last batch that reached a ring */
-	__u32 hidden; /* the address of an open TAG_HIDE call, plus 1 */
+	__u32 hidden; /* the address of an open ROLE_HIDDEN call, plus 1 */
 	__u64 rootless; /* entries that were dropped because no root was open */
 	__u64 slept; /* nanoseconds that this slot's tasks spent switched out */
 	__u64 parked_at;
 	__u64 parked_task;
-	__u64 cgroup_verdict; /* the last one: what was asked, and in bit 0 the answer */
-	/* While a program reads values: where on the stack it runs, and under what preempt count.
-	 */
-	__u32 fetch_addr;
-	__u32 fetch_count;
+	__u64 cgroup_verdict; /* a cache: the cgroup and epoch, and in bit 0 whether it is traced */
+	__u32 fetch_addr; /* while a program reads values: its place on the stack, */
+	__u32 fetch_count; /* and its preempt count */
 	struct passed_copies {
 		__u32 frame;
 		__u32 copies; /* a bit for each */
-	} passed; /* while its task is preempted: of the exit that may be under way */
+	} passed; /* while its task is preempted: the exit programs that it may have gone past */
 	__u32 addr[MAX_FRAMES]; /* low half of each open call's place on the kernel stack */
 	__u32 tag[MAX_FRAMES];
 	struct batch batch;
 };
 
-/* While the collector keeps a histogram, this lies in each slot, after MAX_FRAMES records. */
-struct tally {
+/*
+ * A histogram needs no records, so it uses the batch for itself. Record N has the start time of
+ * frame N in `value` and its id in `aux`, and this follows the last frame's.
+ */
+struct slot_totals {
 	__u64 exits;
 	__u64 count, total, least, most; /* of the measured calls */
 };
 
-#define METER_BUCKETS 26
-#define METER_LAYOUT                                 \
-	{                                            \
-		.unit = 1000, .count = METER_BUCKETS \
-	}
 #define OVERFLOW_CGROUP (~0ULL)
 
-struct meter_key {
+struct stats_key {
 	__u64 cgroup;
 	__u64 function;
 };
 
-/* The calls of one function in one cgroup. */
-struct meter {
-	__u64 errors;
-	__u64 total; /* nanoseconds */
-	__u64 buckets[METER_BUCKETS];
-};
-
-/* What metering keeps beside each slot. */
-struct meter_lane {
+/* Under `options.call_stats`, each slot has one of these beside it. */
+struct start_times {
 	__u64 start[MAX_FRAMES];
-	__u32 settled; /* of slot.calls: metered, or counted as unmetered */
+	__u32 accounted; /* how many of slot.calls are in a struct call_stats or in `untimed` */
 };
 
 enum slot_use {
@@ -180,33 +161,45 @@ enum slot_use {
 	SLOT_STALLED, /* its task was preempted in the middle of a record */
 };
 
-/* The last event that a program with copies has looked at. */
-struct handled {
+/* The last run of a program that has copies. */
+struct last_run {
 	__u32 place; /* low half of an address in its trampoline's frame */
-	__u32 stamp;
+	__u32 program_id;
 };
 
 struct cpu_state {
 	__u64 stack; /* base of the running task's stack, if it is traced and has a slot */
 	union {
 		struct {
-			__u8 busy[LANES]; /* a program is writing to the lane */
-			__u8 open[LANES]; /* a nested lane has frames */
+			__u8 busy[CONTEXT_LEVELS]; /* a program is writing to that level's slot */
+			__u8 open[CONTEXT_LEVELS]; /* the slot of that nested level has frames */
 		};
-		__u64 lanes_in_use;
+		__u64 levels_in_use;
 	};
 	__u32 slot;
-	__u8 watched; /* traced || left_traced */
+	__u8 watched; /* traced || prev_traced */
 	__u8 traced;
-	__u8 excluded; /* by the agent: no graph starts on this CPU */
-	/* The outgoing task makes a few more calls after sched_switch has handed the CPU over. */
-	__u8 left_traced;
-	__u32 left_slot;
-	__u32 left_depth;
+	__u8 excluded; /* by -C: no graph begins on this CPU */
+	/* The previous task makes a few more calls after the sched_switch tracepoint. */
+	__u8 prev_traced;
+	__u32 prev_slot;
+	__u32 prev_depth;
 	__u64 task;
 	__u64 no_slot; /* calls lost for want of a slot */
 	__u64 rescued; /* entries that the first copy missed and a later one recorded */
-	struct handled handled; /* zeroes after a task switch */
+	struct last_run last_run; /* zeroes after a task switch */
+} __attribute__((aligned(64)));
+
+/* The kprobe program is loaded once for each, so that the kernel counts their misses apart. */
+enum session_role { SESSION_ROOTS, SESSION_OTHERS, SESSION_ROLES };
+
+/* What skips.h keeps for each CPU. */
+struct skips {
+	__u64 counter[SESSION_ROLES]; /* the address of each program's count of misses */
+	__u64 seen[SESSION_ROLES];
+	__u64 wanted; /* skipped calls that the trace may have held */
+	__u32 overruns; /* of the running task's shadow stack, as last seen */
+	__u32 was_recording;
 } __attribute__((aligned(64)));
 
 struct recording_switch {
@@ -217,70 +210,66 @@ struct recording_switch {
 struct collector_state {
 	struct cpu_state cpus[MAX_CPUS]; /* first, which saves every program an addition */
 	struct recording_switch recording;
+	__u64 miss_counters[SESSION_ROLES]; /* per-CPU addresses, or 0 */
+	__u64 ftrace_was_off; /* at some task switch */
 	__u32 fresh_slot; /* the first that was never handed out */
 	__u32 cgroup_epoch; /* the agent raises it when it changes the chosen cgroups */
-	__u64 unmetered; /* calls that lost their exit or lay too deep */
+	__u64 untimed; /* calls that call_stats lacks: they lost their exit or lay too deep */
 	__u64 crowded; /* a traced task has run while preempted ones may have held every copy */
 	__u64 merged; /* entries that were taken for repeats, and may have been new calls */
 	__u8 slot_use[FIRST_TASK_SLOT(MAX_CPUS) + TASK_SLOTS];
+	struct skips skips[MAX_CPUS];
 };
 
-/* The per-CPU addresses of the recursion guards of one function's exit programs. */
+/* The per-CPU addresses of prog->active in one function's exit programs. */
 struct exit_guards {
 	__u64 copy[MAX_COPIES];
 };
-
-/* Matches a task name whose bytes under `mask` equal `value`. */
-struct comm_filter {
-	__u64 value[2];
-	__u64 mask[2];
-};
-
-static inline __attribute__((always_inline)) int comm_filter_matches(
-	const volatile struct comm_filter *filter, const void *comm)
-{
-	const __u64 *words = comm;
-
-	return (words[0] & filter->mask[0]) == filter->value[0] &&
-	       (words[1] & filter->mask[1]) == filter->value[1];
-}
 
 enum stack_capture { STACKS_NONE, STACKS_OF_ROOTS, STACKS_OF_ALL };
 
 #define TARGET_PROCESS(pid) ((pid) << 1)
 #define TARGET_THREAD(tid) ((tid) << 1 | 1)
 
-/* Constant once loaded, so the verifier removes the code of every option that is off. */
+/* These two are constant once loaded, so the verifier removes the code that they rule out. */
 struct collector_config {
-	struct bucket_layout buckets;
 	__u64 pid_namespace;
+	__u64 ftrace_enabled; /* the address of that sysctl */
+	__u64 text_start; /* _stext */
+	__u32 text_size; /* up to _etext */
 	__u32 pid_level;
 	__u32 agent_pid;
 	__u32 stack_size;
 	__u32 hardirq_mask;
 	__u32 nmi_mask;
-	__u32 text_end; /* low half of the end of the kernel image's code */
 	__u32 slots;
-	__u32 max_depth; /* 0 for no limit */
 	__u32 copies;
-	__u32 comm_count;
 	__u8 direct_loads; /* the kernel has bpf_rdonly_cast */
 	__u8 preemptible; /* a task can be switched out inside a program */
+	__u8 kprobes; /* some functions have them */
+	__u8 skips_by_graph; /* all do, and some are not roots */
+	__u8 shadow_stacks; /* their returns use function_graph's */
 	__u8 targeted; /* only tasks in the targets map, and those that they start */
 	__u8 inherit;
-	__u8 plain; /* PLAIN_STACK_SIZE, and no option that the fast path does not know */
-	__u8 hiding;
-	__u8 no_irqs;
+	__u8 fast_path; /* `options` is all zeroes, and stacks have FAST_PATH_STACK_SIZE */
+};
+
+/* Whatever changes the handling of a single call belongs here, as that rules out the fast path. */
+struct call_options {
+	struct bucket_layout buckets;
+	struct call_filter filter;
+	__u8 hiding; /* some function has ROLE_HIDDEN */
+	__u8 excludes_cpus;
+	__u8 cgroups;
+	__u8 cgroup_filter;
+	__u8 no_records; /* calls are only counted */
+	__u8 call_stats;
 	__u8 exit_state;
 	__u8 args;
 	__u8 strings;
 	__u8 retval;
 	__u8 stacks; /* enum stack_capture */
 	__u8 sleep_time;
-	__u8 cgroups;
-	__u8 cgroup_filter;
-	__u8 metering; /* with `buckets` set too, nothing else is done */
-	struct comm_filter comms[MAX_COMMS];
 };
 
 /*
@@ -292,18 +281,33 @@ struct collector_config {
 
 /* Constants that the loader replaces in each program that it makes from a template. */
 #define LOADED_TAG 0x7fff0003 /* the tag of its one function, or 0 to ask the cookie */
-#define LOADED_STAMP 0x7fff0004 /* which program this is, or 0 if it has no copies */
-#define STAMP(set, exit, copy) ((2 * (set) + (exit) + 1) * MAX_COPIES + (copy))
+#define LOADED_PROGRAM_ID 0x7fff0004 /* 0 if the program has no copies */
+#define PROGRAM_ID(set, exit, copy) ((2 * (set) + (exit) + 1) * MAX_COPIES + (copy))
 
+/* For the programs. Where a map has one entry, the agent sets its size before it loads them. */
+#define MAP(name, kind, key_type, value_type, entries) \
+	struct {                                       \
+		__uint(type, BPF_MAP_TYPE_##kind);     \
+		__uint(max_entries, entries);          \
+		__type(key, key_type);                 \
+		__type(value, value_type);             \
+	} name SEC(".maps")
+
+/* From watch.bpf.c. */
 struct cgroup_news {
 	__u64 id;
 	__u64 removed;
 	char path[1024]; /* as long as the tracepoint's */
 };
 
+/* For follow.bpf.c. Padded with zeroes. The agent lists no path that fills it, as if cut. */
+struct followed_path {
+	char text[384];
+};
+
 #define PEEK_SIZE 16384
 
-/* What the probe programs find out about the kernel before tracing starts. */
+/* What probe.bpf.c finds out about the kernel before tracing starts. */
 struct probe_results {
 	__u64 now;
 	__u64 pid_namespace;
@@ -313,6 +317,7 @@ struct probe_results {
 	__u32 irq_bits; /* the union of preempt counts seen in timer interrupts */
 	__u64 site; /* of one call, found as the collector finds it */
 	__u64 unwound[8]; /* the kernel's own unwinding of that call */
-	__u64 guard;
+	__u64 guard; /* the per-CPU addresses of a program's prog->active, */
+	__u64 misses; /* and of its count of skipped runs */
 	__u8 peeked[PEEK_SIZE];
 };

@@ -1,33 +1,43 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Records an entry or an exit in any lane, under any options. */
+/* Records an entry or an exit at any context level, under any options. */
 #pragma once
 
+#include "call_stats.h"
 #include "cgroup.h"
-#include "context.h"
-#include "meter.h"
-#include "values.h"
+#include "histogram.h"
+#include "skips.h"
 
-/* Tail calls between kprobes share a frame, so each takes the next address in the word below. */
+/*
+ * A function that is tail-called has the same stack pointer as its parent. To tell their frames
+ * apart, a kprobe gives it the parent's address less 1; no real frame lies within that word.
+ */
 #define MAX_TAIL_CALLS 8
 
-static __always_inline bool is_muted_irq(__u32 count)
+/*
+ * The agent's own calls would feed the trace with itself. The interrupts that land on it are the
+ * host's, like any others.
+ */
+static __always_inline bool is_agents_call(const struct slot *slot, __u32 tag)
 {
-	return config.no_irqs && (count & (config.hardirq_mask | config.nmi_mask));
+	return !config.targeted && bpf_get_current_pid_tgid() >> 32 == config.agent_pid &&
+	       !(tag & TAG_RUNS_SOFTIRQS) && !in_interrupt(slot);
 }
 
-/* Whether the filters keep a call at the top of the held lane. */
+/* Whether the filters keep a call at the top of the held slot. */
 static __always_inline bool is_wanted(const struct hold *hold, __u32 tag)
 {
 	__u32 depth = hold->outer_depth + hold->slot->depth;
+	bool in_hardirq = options.filter.no_irqs &&
+			  (shared_preempt_count() & (config.hardirq_mask | config.nmi_mask));
+	enum call_verdict verdict = filter_judge(&options.filter, tag, depth, in_hardirq);
 
-	if (depth && config.cgroups && !hold->slot->depth)
+	if (verdict == CALL_KEPT && options.cgroups && !hold->slot->depth)
 		cgroup_admit(hold->index, false);
-	if (depth)
-		return !config.max_depth || depth < config.max_depth;
-	if (!(tag & TAG_ROOT))
-		return false;
-	return !hold->cpu->excluded && (!config.comm_count || comm_is_chosen(hold->index)) &&
-	       (!config.cgroups || cgroup_admit(hold->index, true));
+	if (verdict != CALL_BEGINS_GRAPH)
+		return verdict == CALL_KEPT;
+	return !is_agents_call(hold->slot, tag) && !hold->cpu->excluded &&
+	       (!options.filter.comm_count || comm_is_chosen(hold->index)) &&
+	       (!options.cgroups || cgroup_admit(hold->index, true));
 }
 
 static __always_inline bool is_kprobe_tail_call(const struct slot *slot, __u32 *addr)
@@ -42,15 +52,12 @@ static __always_inline bool is_kprobe_tail_call(const struct slot *slot, __u32 *
 }
 
 /*
- * A tail call from a traced parent returns into the parent's trampoline. Modules lie outside the
- * kernel image too; the agent tells them apart.
+ * A tail call from a traced parent returns into the parent's trampoline, so this is asked of every
+ * site outside the kernel image. Modules lie there too; the agent tells them apart.
  */
 static __always_inline bool may_be_tail_call(void *ctx, bool kprobe, const struct slot *slot,
-					     __u64 frame, __u32 site)
+					     __u64 frame)
 {
-	if (site < config.text_end)
-		return false;
-
 	__u32 outer = kprobe ? kprobe_outer_frame(ctx) :
 			       trampoline_outer_frame(frame, config.direct_loads);
 	__u64 top = slot->depth - 1;
@@ -58,13 +65,15 @@ static __always_inline bool may_be_tail_call(void *ctx, bool kprobe, const struc
 	return top < MAX_FRAMES && outer == slot->addr[top];
 }
 
-static __always_inline __u32 call_site(void *ctx, bool kprobe, __u64 frame)
+/* The return address, counted from _stext. */
+static __always_inline __u64 call_site(void *ctx, bool kprobe, __u64 frame)
 {
-	return kprobe ? read_word(frame, config.direct_loads) :
-			trampoline_call_site(ctx, frame, config.direct_loads);
+	return (kprobe ? kprobe_call_site(ctx, frame, config.direct_loads) :
+			 trampoline_call_site(ctx, frame, config.direct_loads)) -
+	       config.text_start;
 }
 
-/* Returns whether the lane now waits for the exit at `*addr`. */
+/* Returns whether the slot now waits for the exit at `*addr`. */
 static __always_inline bool record_entry(void *ctx, bool kprobe, const struct hold *hold,
 					 __u64 frame, __u32 *addr, __u64 cookie)
 {
@@ -72,66 +81,74 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 	__u32 tag = cookie;
 	bool tail = kprobe && is_kprobe_tail_call(slot, addr);
 
-	if (kprobe && config.hiding && slot->hidden == *addr + 1)
+	if (kprobe && options.hiding && slot->hidden == *addr + 1)
 		return false; /* a tail call from the hidden function */
-	if (!lane_is_new_call(slot, hold->index, *addr, tag))
+	if (!slot_is_new_call(slot, hold->index, *addr, tag))
 		return false;
-	if (config.hiding && (tag & TAG_HIDE)) {
-		lane_hide(slot, *addr);
+	if (options.hiding && (tag & ROLE_HIDDEN)) {
+		slot_hide(slot, *addr);
 		return true;
 	}
 	if (!is_wanted(hold, tag)) {
-		slot->rootless += !(tag & TAG_ROOT) && !hold->outer_depth && !slot->depth;
+		slot->rootless += !(tag & ROLE_ROOT) && !hold->outer_depth && !slot->depth;
 		return false;
+	}
+
+	if (!slot_make_room(slot, hold->index, tag))
+		return false;
+
+	bool outermost = hold->outer_depth + slot->depth == 0;
+
+	if (kprobe && outermost)
+		note_graph_edge(false);
+	if (config.copies > 1 && (tag & TAG_COPY_MASK))
+		__sync_fetch_and_add(&hold->cpu->rescued, 1);
+	if (options.call_stats)
+		stats_start(hold->index);
+	if (options.no_records) {
+		if (options.buckets.count)
+			histogram_start(slot, cookie >> 32);
+		slot_open_frame(slot, *addr, tag);
+		return true;
 	}
 
 	/* A kprobe handler runs with preemption disabled once more than its function. */
 	__u32 count = preempt_count() - kprobe;
+	__u32 head = record_head(tag, RECORD_ENTRY) | state_digest(count), details = 0;
+	__u64 site = call_site(ctx, kprobe, frame);
 
-	if (is_muted_irq(count) || !lane_make_room(slot, hold->index, tag))
-		return false;
-
-	if (config.copies > 1 && (tag & TAG_COPY_MASK))
-		__sync_fetch_and_add(&hold->cpu->rescued, 1);
-	if (config.metering)
-		meter_start(hold->index);
-	if (config.buckets.count) {
-		tally_push(slot, *addr, tag);
-		return true;
+	if (site >= config.text_size) {
+		tail |= may_be_tail_call(ctx, kprobe, slot, frame);
+		details =
+			put_site(slot, slot->batch.used + time_records(), site + config.text_start);
+		site = SITE_FOLLOWS;
 	}
-
-	__u32 head = record_head(tag, RECORD_ENTRY) | state_digest(count);
-	__u32 site = call_site(ctx, kprobe, frame);
-
-	if (tail || may_be_tail_call(ctx, kprobe, slot, frame, site))
+	if (tail)
 		head |= record_head(0, RECORD_TAIL_ENTRY);
-
 	if (values_make_calls()) {
 		slot->fetch_count = (count + kprobe) & PREEMPT_COUNT_BITS;
 		slot->fetch_addr = frame;
 	}
-
-	__u32 values = put_values(ctx, kprobe, slot, hold->index, cookie >> 32,
-				  hold->outer_depth + slot->depth == 0);
-
+	details += put_values(ctx, kprobe, slot, hold->index,
+			      slot->batch.used + time_records() + details, cookie >> 32, outermost);
 	if (values_make_calls())
 		slot->fetch_addr = 0;
-	lane_push(slot, *addr, tag, head, site, values);
+	slot_push(slot, *addr, tag, head, site, details);
 	return true;
 }
 
-/* What identifies a call at its exit. A kprobe carries it over from the entry. */
-static __always_inline __u64 make_memo(__u32 addr, __u32 tag)
+/* What identifies a call at its exit. A kprobe session keeps it in its cookie. */
+static __always_inline __u64 make_call_id(__u32 addr, __u32 tag)
 {
 	return (__u64)addr << 32 | tag;
 }
 
-/* Returns whether the exit is wanted, and if so sets `*memo`. */
+/* Returns whether the exit is wanted, and if so sets `*call_id`. */
 static __always_inline bool enter(void *ctx, bool kprobe, struct cpu_state *cpu, __u64 frame,
-				  __u64 *memo)
+				  __u64 *call_id)
 {
 	struct hold hold;
-	enum hold_result result = lane_hold(&hold, cpu, frame, kprobe);
+	enum hold_result result = level_hold(&hold, cpu, frame, kprobe);
 
 	if (result == NOT_TRACED)
 		return false;
@@ -139,7 +156,7 @@ static __always_inline bool enter(void *ctx, bool kprobe, struct cpu_state *cpu,
 	__u64 cookie = bpf_get_attach_cookie(ctx);
 
 	if (result == NO_SLOT_LEFT) {
-		if (!(cookie & (TAG_COPY_MASK | TAG_HIDE)))
+		if (!(cookie & (TAG_COPY_MASK | ROLE_HIDDEN)))
 			__sync_fetch_and_add(&cpu->no_slot, 1);
 		return false;
 	}
@@ -147,8 +164,8 @@ static __always_inline bool enter(void *ctx, bool kprobe, struct cpu_state *cpu,
 	__u32 addr = frame;
 	bool open = record_entry(ctx, kprobe, &hold, frame, &addr, cookie);
 
-	lane_release(&hold);
-	*memo = make_memo(addr, cookie);
+	level_release(&hold);
+	*call_id = make_call_id(addr, cookie);
 	return open;
 }
 
@@ -166,34 +183,39 @@ static __always_inline void record_exit(void *ctx, bool kprobe, const struct hol
 					__u32 tag)
 {
 	struct slot *slot = hold->slot;
-	enum exit_match match = lane_match_exit(slot, hold->index, addr, tag);
+	enum exit_match match = slot_match_exit(slot, hold->index, addr, tag);
 
-	if (match == EXIT_MATCHED && config.metering)
-		meter_stop(hold->index, return_value(ctx, kprobe));
-	if (match == EXIT_MATCHED && config.buckets.count && config.metering) {
-		lane_pop_to(slot, slot->depth - 1);
-	} else if (match == EXIT_MATCHED && config.buckets.count) {
-		tally_pop(hold->index);
-	} else if (match == EXIT_MATCHED) {
+	if (match != EXIT_MATCHED) {
+		/* Only the copy that runs first knows that no other has closed the call. */
+		if (match == EXIT_UNMATCHED && !(tag & TAG_COPY_MASK) && slot->depth < MAX_FRAMES &&
+		    is_wanted(hold, tag))
+			slot_note(hold->index, record_head(tag, RECORD_STRAY_EXIT), 0);
+		return;
+	}
+	if (kprobe && hold->outer_depth + slot->depth == 1)
+		note_graph_edge(true);
+	if (options.call_stats)
+		stats_stop(hold->index, return_value(ctx, kprobe));
+	if (options.buckets.count) {
+		histogram_pop(hold->index);
+	} else if (options.no_records) {
+		slot_pop_to(slot, slot->depth - 1);
+	} else {
 		__u32 head = record_head(tag, RECORD_EXIT);
 
-		if (config.exit_state)
+		if (options.exit_state)
 			head |= state_digest(preempt_count() - kprobe);
-		lane_pop(slot, hold->index, head, config.retval ? return_value(ctx, kprobe) : 0);
-	} else if (match == EXIT_UNMATCHED && !(tag & TAG_COPY_MASK) && slot->depth < MAX_FRAMES &&
-		   is_wanted(hold, tag) && !is_muted_irq(preempt_count())) {
-		/* Only the copy that runs first knows that no other has closed the call. */
-		lane_note(hold->index, record_head(tag, RECORD_ORPHAN), 0);
+		slot_pop(slot, hold->index, head, options.retval ? return_value(ctx, kprobe) : 0);
 	}
 }
 
 static __always_inline void leave(void *ctx, bool kprobe, struct cpu_state *cpu, __u64 frame,
-				  __u64 memo)
+				  __u64 call_id)
 {
 	struct hold hold;
 
-	if (lane_hold(&hold, cpu, frame, kprobe) == HELD) {
-		record_exit(ctx, kprobe, &hold, memo >> 32, memo);
-		lane_release(&hold);
+	if (level_hold(&hold, cpu, frame, kprobe) == HELD) {
+		record_exit(ctx, kprobe, &hold, call_id >> 32, call_id);
+		level_release(&hold);
 	}
 }

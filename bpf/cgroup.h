@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Labels a lane's calls with their cgroup, and says whether that is one of those to trace. */
+/* Labels a slot's calls with their cgroup, and says whether that is one of those to trace. */
 #pragma once
 
 #include "context.h"
@@ -17,12 +17,12 @@ static long check_ancestor(__u32 level, __u32 *chosen)
 static __always_inline bool in_interrupt(const struct slot *slot)
 {
 	return slot->batch.irq_stack ||
-	       (preempt_count() & (SOFTIRQ_SERVING | config.hardirq_mask | config.nmi_mask));
+	       (shared_preempt_count() & (SOFTIRQ_SERVING | config.hardirq_mask | config.nmi_mask));
 }
 
 /*
- * Run for the outermost call of a lane, so a task that moves is followed from its next graph on.
- * Beneath another lane's calls there is nothing to decide, only the label to set.
+ * Runs for the outermost call in a slot, so a task that moves is followed from its next graph on.
+ * An interrupt inside a graph is kept in any case, and only needs its label.
  */
 __noinline int cgroup_admit(__u32 index, __u32 begins_graph)
 {
@@ -33,7 +33,7 @@ __noinline int cgroup_admit(__u32 index, __u32 begins_graph)
 
 	__u64 id = in_interrupt(slot) ? NO_CGROUP : bpf_get_current_cgroup_id();
 
-	if (config.cgroup_filter && begins_graph) {
+	if (options.cgroup_filter && begins_graph) {
 		/* A cgroup cannot move, so a verdict holds until the agent changes its choice. */
 		__u64 asked = (id ^ (__u64)state.cgroup_epoch << 40) << 1;
 
@@ -43,8 +43,7 @@ __noinline int cgroup_admit(__u32 index, __u32 begins_graph)
 			__u32 chosen = false;
 
 			bpf_loop(MAX_CGROUP_LEVELS, check_ancestor, &chosen, 0);
-			/* If the task has just been moved, those were another cgroup's ancestors.
-			 */
+			/* The task has just moved, so those may be another cgroup's ancestors. */
 			if (id != bpf_get_current_cgroup_id())
 				asked = 0;
 			slot->cgroup_verdict = asked | (chosen & 1);
@@ -53,7 +52,7 @@ __noinline int cgroup_admit(__u32 index, __u32 begins_graph)
 			return false;
 	}
 	if (slot->batch.cgroup != id) {
-		lane_flush(index);
+		slot_flush(index);
 		slot->batch.cgroup = id;
 	}
 	return true;

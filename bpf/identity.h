@@ -4,6 +4,7 @@
 
 #include "maps.h"
 
+/* The `marks` map has one of these for each thread id. */
 enum mark {
 	MARK_UNKNOWN, /* older than the trace, and not looked at yet */
 	MARK_IGNORED,
@@ -30,9 +31,7 @@ static __always_inline __u32 local_tid(struct task_struct *task)
 	if (!pid || pid->level < config.pid_level)
 		return 0;
 
-	const struct upid *upid =
-		(void *)(address_of(pid) + bpf_core_field_offset(struct pid, numbers) +
-			 (__u64)config.pid_level * bpf_core_type_size(struct upid));
+	const struct upid *upid = upid_at(pid, config.pid_level);
 
 	return (__u64)BPF_CORE_READ(upid, ns) == config.pid_namespace ? BPF_CORE_READ(upid, nr) : 0;
 }
@@ -55,11 +54,15 @@ static __always_inline enum mark task_mark(struct task_struct *task)
 	return *mark;
 }
 
+static __always_inline bool is_agent(const struct task_struct *task)
+{
+	return (__u32)task->tgid == config.agent_pid;
+}
+
+/* A trace of the whole host includes the agent, for the sake of the interrupts that land on it. */
 static __always_inline bool task_is_traced(struct task_struct *task)
 {
-	if ((__u32)task->tgid == config.agent_pid)
-		return false;
-	return !config.targeted || task_mark(task) != MARK_IGNORED;
+	return !config.targeted || (!is_agent(task) && task_mark(task) != MARK_IGNORED);
 }
 
 static __always_inline void batch_set_comm(struct batch *batch, const struct task_struct *task)
@@ -71,7 +74,7 @@ static __always_inline void batch_set_comm(struct batch *batch, const struct tas
 	to[1] = from[1];
 }
 
-/* Chosen tasks all have ids in the agent's namespace. A whole host only has global ones. */
+/* Chosen tasks get their ids in the agent's pid namespace. Other tasks may have none there. */
 static __always_inline void batch_set_task(struct batch *batch, struct task_struct *task)
 {
 	batch->tid = config.targeted ? local_tid(task) : (__u32)task->pid;
@@ -89,9 +92,5 @@ __noinline int comm_is_chosen(__u32 index)
 	if (!slot)
 		return false;
 	batch_set_comm(&slot->batch, bpf_get_current_task_btf());
-	for (__u32 i = 0; i < config.comm_count && i < MAX_COMMS; i++) {
-		if (comm_filter_matches(&config.comms[i], slot->batch.comm))
-			return true;
-	}
-	return false;
+	return filter_takes_comm(&options.filter, (const __u64 *)slot->batch.comm);
 }

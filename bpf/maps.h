@@ -2,10 +2,12 @@
 /* The collector's maps and globals, and the accessors that the verifier accepts. */
 #pragma once
 
+#include <arch.h>
+
 #include "abi.h"
-#include "arch.h"
 
 const volatile struct collector_config config = {};
+const volatile struct call_options options = {};
 struct collector_state state SEC(".bss");
 
 struct {
@@ -27,70 +29,23 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } rings SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__type(key, __u32);
-	__type(value, __u8);
-} targets SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__type(key, __u32);
-	__type(value, struct exit_guards);
-} exit_guards SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__type(key, __u32);
-	__type(value, __u64);
-} buckets SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1);
-	__type(key, __u64);
-	__type(value, __u8);
-} chosen_cgroups SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1);
-	__type(key, struct meter_key);
-	__type(value, struct meter);
-} meters SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct meter_lane);
-} meter_lanes SEC(".maps");
+MAP(targets, HASH, __u32, __u8, 1);
+MAP(exit_guards, ARRAY, __u32, struct exit_guards, 1);
+MAP(buckets, PERCPU_ARRAY, __u32, __u64, 1);
+MAP(chosen_cgroups, HASH, __u64, __u8, 1);
+MAP(call_stats, HASH, struct stats_key, struct call_stats, 1);
+MAP(start_times, ARRAY, __u32, struct start_times, 1);
 
 /* By function: the bits of the register that hold its result, or 0 if it cannot fail. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, __u64);
-} result_masks SEC(".maps");
+MAP(result_masks, ARRAY, __u32, __u64, 1);
 
 /* Two tables by thread id, in pages because an array map pads each value to 8 bytes. */
 #define TIDS_PER_PAGE 1024
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, TID_LIMIT / TIDS_PER_PAGE);
-	__type(key, __u32);
-	__type(value, __u8[TIDS_PER_PAGE]);
-} marks SEC(".maps");
+MAP(marks, ARRAY, __u32, __u8[TIDS_PER_PAGE], TID_LIMIT / TIDS_PER_PAGE);
 
 /* The idle tasks, whose ids are all 0, follow TID_LIMIT in CPU order. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, (TID_LIMIT + MAX_CPUS) / TIDS_PER_PAGE);
-	__type(key, __u32);
-	__type(value, __u16[TIDS_PER_PAGE]);
-} parking SEC(".maps");
+MAP(parking, ARRAY, __u32, __u16[TIDS_PER_PAGE], (TID_LIMIT + MAX_CPUS) / TIDS_PER_PAGE);
 
 static __always_inline struct cpu_state *this_cpu(void)
 {

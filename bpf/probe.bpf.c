@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Programs that measure the running kernel before tracing starts. */
+#include <arch.h>
+
 #include "abi.h"
-#include "arch.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -13,9 +14,7 @@ int identify(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pid *pid = task->thread_pid;
-	const struct upid *upid =
-		(void *)(address_of(pid) + bpf_core_field_offset(struct pid, numbers) +
-			 (__u64)pid->level * bpf_core_type_size(struct upid));
+	const struct upid *upid = upid_at(pid, pid->level);
 
 	results.pid_level = pid->level;
 	results.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
@@ -36,15 +35,17 @@ int peek(const __u64 *args)
 
 /* Run by the agent with the descriptor of a program. */
 SEC("raw_tp")
-int find_guard(const __u64 *args)
+int find_counters(const __u64 *args)
 {
 	struct task_struct *agent = (void *)bpf_get_current_task();
 	struct file **files = BPF_CORE_READ(agent, files, fdt, fd);
 	struct file *file = (void *)read_word((__u64)(files + args[0]), false);
 	struct bpf_prog *program = BPF_CORE_READ(file, private_data);
+	__u64 statistics = (__u64)BPF_CORE_READ(program, stats);
 
 	results.guard = (__u64)BPF_CORE_READ(program, active);
-	return 0;
+	results.misses = statistics + bpf_core_field_offset(struct bpf_prog_stats, misses);
+	return !statistics || !results.guard;
 }
 
 SEC("raw_tp/hrtimer_expire_entry")
@@ -55,7 +56,7 @@ int sample_interrupt(void *ctx)
 }
 
 /* An exit program sees the same trampoline frame as an entry program. */
-SEC("fexit/__x64_sys_getpgid")
+SEC("fexit/" SYSCALL_PREFIX "getpgid")
 int sample_call_site(void *ctx)
 {
 	if (bpf_get_current_pid_tgid() >> 32 == results.agent_pid) {

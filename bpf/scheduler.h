@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Follows tasks through switches, fork and exec, so that a traced call finds its verdict and its
- * slot ready in the CPU's state.
+ * Follows tasks through switches, fork and exec. Whether a task is traced, and its slot, are looked
+ * up once per switch and left in the CPU's state, so that no traced call has to.
  *
  * A CPU keeps its slot from one task to the next. A task that leaves in the middle of a call takes
- * the slot along, parked under its thread id.
+ * the slot along: its number is parked under the thread id until the task runs again.
  */
 #pragma once
 
 #include "context.h"
-
-#include <bpf/bpf_tracing.h>
+#include "missed_exits.h"
+#include "skips.h"
 
 #define PARKED_BUSY 0x8000
 
@@ -29,7 +29,7 @@ static __always_inline __u16 *parking_place(const struct task_struct *task)
 
 __noinline int set_slot_use(__u64 index, __u32 use)
 {
-	ordered();
+	smp_wmb();
 	if (index < sizeof(state.slot_use))
 		state.slot_use[index] = use;
 	return 0;
@@ -54,28 +54,7 @@ __noinline int free_slot(__u32 index)
 	return 0;
 }
 
-__noinline int blocked_exits(__u32 tag)
-{
-	__u32 function = tag >> TAG_FUNCTION_SHIFT, blocked = 0;
-	const struct exit_guards *guards = bpf_map_lookup_elem(&exit_guards, &function);
-	__u64 offset = per_cpu_offset();
-
-	if (!guards || (tag & TAG_KPROBE))
-		return 0;
-	for (__u32 copy = 0; copy < config.copies && copy < MAX_COPIES; copy++) {
-		int holders;
-
-		bpf_probe_read_kernel(&holders, sizeof(holders),
-				      (void *)(guards->copy[copy] + offset));
-		if (holders)
-			blocked |= 1 << copy;
-	}
-	return blocked;
-}
-
-#include "doubt.h"
-
-/* How many other tasks can be holding a guard. One that does is pinned to its CPU. */
+/* How many other tasks may be preempted in a program: its trampoline disables migration. */
 static __always_inline __u32 count_holders(const struct task_struct *task)
 {
 	if (!config.preemptible)
@@ -95,8 +74,8 @@ __noinline int abandon_slot(__u32 index)
 	if (!slot || index == NO_SLOT)
 		return 0;
 	set_slot_use(index, SLOT_LIVE);
-	lane_clear(slot, index, RECORD_TASK_END);
-	lane_flush(index);
+	slot_clear(slot, index, RECORD_TASK_END);
+	slot_flush(index);
 	return free_slot(index);
 }
 
@@ -114,25 +93,25 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
 	__u32 holders = slot->depth ? count_holders(task) : 0;
 
 	if (holders >= config.copies)
-		doubt_blocked_frames(index);
+		mark_blocked_frames(index);
 	if (holders && preempted && !busy && config.copies > 1)
 		note_passed_copies(index);
 	if (task->__state & TASK_DEAD)
-		lane_clear(slot, index,
-			   slot->tag[0] & TAG_DOUBTED ? RECORD_UNWIND : RECORD_TASK_END);
+		slot_clear(slot, index,
+			   slot->tag[0] & TAG_EXIT_UNSURE ? RECORD_UNWIND : RECORD_TASK_END);
 	if (!busy)
-		lane_flush(index);
+		slot_flush(index);
 	set_slot_use(index, busy ? SLOT_STALLED : slot->batch.used ? SLOT_LIVE : SLOT_QUIET);
 
-	cpu->left_depth = visible_depth(index);
-	if (!busy && !cpu->left_depth)
+	cpu->prev_depth = visible_depth(index);
+	if (!busy && !cpu->prev_depth)
 		return;
 	abandon_slot(*place & ~PARKED_BUSY);
 	*place = index | (busy ? PARKED_BUSY : 0);
 	slot->parked_task = address_of(task);
-	if (config.sleep_time)
+	if (options.sleep_time)
 		slot->parked_at = bpf_ktime_get_ns();
-	cpu->left_slot = index;
+	cpu->prev_slot = index;
 	cpu->slot = NO_SLOT;
 }
 
@@ -161,10 +140,10 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
 
 	cpu->task = address_of(task);
 	cpu->stack = 0;
-	cpu->handled = (struct handled){};
+	cpu->last_run = (struct last_run){};
 	cpu->busy[0] = parked >= PARKED_BUSY;
 	cpu->traced = parked || task_is_traced(task);
-	cpu->watched = cpu->traced || cpu->left_traced;
+	cpu->watched = cpu->traced || cpu->prev_traced;
 	if (!cpu->traced)
 		return;
 
@@ -189,16 +168,18 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
 		batch_set_comm(&slot->batch, task);
 	else
 		batch_set_task(&slot->batch, task);
-	if (config.sleep_time && parked != NO_SLOT)
+	if (options.sleep_time && parked != NO_SLOT)
 		slot->slept += bpf_ktime_get_ns() - slot->parked_at;
 	if (config.preemptible && slot->passed.copies)
-		doubt_split_exit(index);
+		mark_split_exit(index);
 	if (count_holders(task) >= config.copies) {
 		state.crowded = true;
-		doubt_blocked_frames(index);
+		mark_blocked_frames(index);
 	}
 	set_slot_use(index, SLOT_LIVE);
-	cpu->stack = address_of(task->stack);
+	/* The fast path needs `stack`, and does not check for the agent's own calls. */
+	if (!is_agent(task))
+		cpu->stack = address_of(task->stack);
 }
 
 SEC("tp_btf/sched_switch")
@@ -206,10 +187,14 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 {
 	struct cpu_state *cpu = this_cpu();
 
+	/* The agent polls this too, but could sleep through a short spell without ftrace. */
+	if (!(__u32)read_word(config.ftrace_enabled, config.direct_loads))
+		state.ftrace_was_off = true;
+	count_slice_skips(cpu, next);
 	if (cpu->watched)
-		clear_lanes_above(0);
-	cpu->left_traced = cpu->traced;
-	cpu->left_slot = NO_SLOT;
+		clear_levels_above(0);
+	cpu->prev_traced = cpu->traced;
+	cpu->prev_slot = NO_SLOT;
 	if (cpu->traced)
 		switch_out(cpu, prev, preempt);
 	switch_in(cpu, next);
@@ -218,7 +203,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 /* Run once on each CPU by the agent, for a task that was running before on_switch was attached. */
 SEC("raw_tp")
-int greet_cpu(void *ctx)
+int init_cpu(void *ctx)
 {
 	struct cpu_state *cpu = this_cpu();
 
@@ -227,8 +212,20 @@ int greet_cpu(void *ctx)
 	return 0;
 }
 
-/* Every new task gets a mark, so none inherits that of an earlier owner of its id. */
-static __always_inline int mark_new_task(const __u64 *args)
+/* Run on each CPU by the agent, as recording begins and before it reads `state.skips`. */
+SEC("raw_tp")
+int count_cpu_skips(void *ctx)
+{
+	count_slice_skips(this_cpu(), bpf_get_current_task_btf());
+	return 0;
+}
+
+/*
+ * Every new task gets a mark, so none inherits that of an earlier owner of its id. Its parent runs
+ * this with interrupts off, so the recursion guard never skips it, as it could task_newtask.
+ */
+SEC("tp_btf/sched_wakeup_new")
+int mark_new_task(const __u64 *args)
 {
 	struct task_struct *child = (void *)args[0];
 	struct task_struct *parent = bpf_get_current_task_btf();
@@ -250,17 +247,17 @@ static __always_inline void relabel(struct task_struct *task, const char *comm)
 	if (address_of(task) != cpu->task || !cpu->traced)
 		return;
 	cpu->busy[0] = true;
-	ordered();
+	barrier();
 
 	__u32 index = cpu->slot;
 	struct slot *slot = slot_at(index);
 
 	if (slot && index != NO_SLOT) {
-		lane_flush(index);
+		slot_flush(index);
 		batch_set_task(&slot->batch, task);
 		bpf_probe_read_kernel_str(slot->batch.comm, COMM_SIZE, comm);
 	}
-	ordered();
+	smp_wmb();
 	cpu->busy[0] = false;
 }
 
@@ -271,18 +268,19 @@ static __always_inline int follow_rename(const __u64 *args)
 	return 0;
 }
 
+/* A thread that execs takes the id of its leader, and its mark must follow. */
 static __always_inline int follow_exec(const __u64 *args)
 {
 	const struct task_struct *task = (void *)args[0];
-	const __u8 *old = tid_mark(args[1]);
-	__u8 *new = tid_mark(task->pid);
+	const __u8 *before = tid_mark(args[1]);
+	__u8 *now = tid_mark(task->pid);
 
-	if (old && new &&*old > *new)
-		*new = *old;
+	if (before && now && *before > *now)
+		*now = *before;
 	return 0;
 }
 
-/* Where tracepoints can be preempted, the recursion guard skips them too, so they have copies. */
+/* The kernel skips these programs while a task lies preempted in them, so they have copies. */
 #define TASK_HOOK(tracepoint, handler, copy)    \
 	SEC("tp_btf/" #tracepoint)              \
 	int handler##_##copy(const __u64 *args) \
@@ -295,6 +293,5 @@ static __always_inline int follow_exec(const __u64 *args)
 	TASK_HOOK(tracepoint, handler, 1) \
 	TASK_HOOK(tracepoint, handler, 2)
 
-TASK_HOOKS(task_newtask, mark_new_task)
 TASK_HOOKS(task_rename, follow_rename)
 TASK_HOOKS(sched_process_exec, follow_exec)

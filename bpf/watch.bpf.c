@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Tells the agent of each cgroup that is made or removed, so that even a brief one has a path. */
+#include <arch.h>
+
 #include "abi.h"
-#include "arch.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 MAGIC = b"\x89BPFG\r\n\x1a"
 CHUNK = struct.Struct("<4sIIIQIII")
 INFO, NAMES, EVENTS, END = 1, 2, 3, 4
+ENTRY, EXIT, PLACE, TASK, TICK, SIZED, DETAIL = 0, 1, 2, 3, 12, 13, 14
+OPEN_CALLS, OPEN_CALL, UNWIND, STRAY_EXIT, TOO_DEEP, TASK_END, LOSS = range(5, 12)
+TIMED, OPTIONAL = 0x10, 0x20
 
 
 def sealed(data):
@@ -38,7 +41,7 @@ class Chunk:
 
 
 def split(data):
-    assert data[:16] == sealed(MAGIC + struct.pack("<HH", 1, 0))
+    assert data[:16] in [sealed(MAGIC + struct.pack("<HH", major, 0)) for major in (1, 2)]
     chunks, at = [], 16
     while at < len(data):
         magic, kind, number, raw_size, calls, size, checksum, _ = CHUNK.unpack_from(data, at)
@@ -50,8 +53,8 @@ def split(data):
     return chunks
 
 
-def join(chunks, version=(1, 0)):
-    data, events = sealed(MAGIC + struct.pack("<HH", *version)), 0
+def join(chunks, version=(2, 0)):
+    data, event_chunks = sealed(MAGIC + struct.pack("<HH", *version)), 0
     for number, chunk in enumerate(chunks):
         data += (
             sealed(
@@ -63,14 +66,46 @@ def join(chunks, version=(1, 0)):
                     chunk.calls_before,
                     len(chunk.packed),
                     zlib.crc32(chunk.packed),
-                    events,
+                    event_chunks,
                 )
             )
             + chunk.packed
         )
-        events += chunk.kind == EVENTS
+        event_chunks += chunk.kind == EVENTS
     return data
 
 
 def number(value):
     return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + number(value >> 7)
+
+
+def numbers(*values):
+    return b"".join(map(number, values))
+
+
+def section(data):
+    return number(len(data)) + data
+
+
+def sized(kind, fields=b"", first=SIZED | TIMED):
+    return bytes([first]) + number(kind) + section(fields)
+
+
+def function(identifier, name, more=b""):
+    """The description of a function that has only a name."""
+    return number(1) + section(number(identifier) + name + b"\0" + bytes(5) + more)
+
+
+def events(operations, calls_before=0):
+    """A chunk from pairs of an operation and its time, which is None if it has none."""
+    times = [time for _, time in operations if time is not None]
+    steps = [time - before for before, time in zip([0, *times], times)]
+    zigzag = [2 * step if step >= 0 else -2 * step - 1 for step in steps]
+    raw = section(b"".join(operation for operation, _ in operations)) + numbers(*zigzag)
+    return Chunk.of(EVENTS, raw, calls_before)
+
+
+def with_guard_bound(data, bound):
+    """The recording, with one more chunk that holds only a loss to the recursion guard."""
+    *chunks, end = split(data)
+    return join([*chunks, events([(sized(LOSS, numbers(0, 4, bound, 0)), 0)]), end])

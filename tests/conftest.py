@@ -2,20 +2,21 @@
 
 import contextlib
 import os
-import re
 import subprocess
 
 import pytest
 
-from guest import BUILD, KERNELS, Guest, GuestError
+from guest import BUILD, KERNELS, OTHER_KERNELS, Guest, GuestError
+from kernel_log import check_kernel_log
 
 MACHINES = {
-    **{series: (series, {}) for series in KERNELS},
+    **{series: (series, {}) for series in KERNELS + OTHER_KERNELS},
+    "6.1-preempt": ("6.1", {"append": "preempt=full"}),
+    "6.12-lockdown": ("6.12", {"append": "lockdown=confidentiality"}),
     "6.12-preempt": ("6.12", {"append": "preempt=full"}),
     # Under emulation the kernel ignores -smp 2,maxcpus=128. This gives the same 2 of 128 CPUs.
     "6.12-128cpus": ("6.12", {"smp": "128", "append": "maxcpus=2"}),
 }
-TROUBLE = re.compile(r"WARNING|BUG|Oops|Call Trace|stall|lockup|blocked for more than")
 
 
 @pytest.fixture
@@ -94,11 +95,7 @@ def guest(guests, machine):
     running = guests.get(machine)
     yield running
     try:
-        log = running.run("dmesg --decode --read-clear").out
+        check_kernel_log(running)
     except (GuestError, OSError):
         guests.close()
         raise
-    loud = [line for line in log.splitlines() if re.match(r"\w+ *:(warn|crit|alert|emerg)", line)]
-    # Emulated timers are late now and then, and the kernel says so.
-    loud = [line for line in loud if "hrtimer: interrupt took" not in line]
-    assert not loud and not TROUBLE.search(log), log

@@ -12,10 +12,15 @@ export PYTHONPATH := $(CURDIR)/tools:$(CURDIR)/tests
 export PYTHONDONTWRITEBYTECODE := 1
 
 test-programs: build/bpfgraph build/sanitized/bpfgraph build/tests/unit build/tests/workload \
-	build/tests/tracefs-graph build/tests/synthesize build/tests/empty-probes
+	build/tests/tracefs-graph build/tests/synthesize build/tests/empty-probes build/tests/dwarf-prototypes
 
 build/sanitized/%.o: %.c Makefile | $(GENERATED)
 	$(call step,CC) $(CC) $(USER_FLAGS) $(SANITIZE) -MD -MP -c -o $@ $<
+
+# It compiles the BPF programs for the host, with an arch.h of its own.
+SIMULATED_FLAGS := -Itests/unit/simulated -Ivmlinux/$(ARCH)
+build/sanitized/tests/unit/simulated_kernel.o: private USER_FLAGS += $(SIMULATED_FLAGS)
+build/tidy/tests/unit/simulated_kernel.c.ok: private USER_FLAGS += $(SIMULATED_FLAGS)
 
 build/sanitized/bpfgraph: $(SANITIZED)
 	$(call step,LINK) $(CC) $(SANITIZE) -o $@ $^ $(LIBS)
@@ -31,6 +36,9 @@ build/tests/synthesize: tests/tools/synthesize.c $(filter-out %/main.o,$(OBJECTS
 
 build/tests/empty-probes: tests/tools/empty_probes.c
 	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $< -lbpf
+
+build/tests/dwarf-prototypes: tests/tools/dwarf_prototypes.c
+	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $< -ldw
 
 build/tests/tracefs-graph: tests/guest/tracefs-graph
 	$(call step,COPY) cp $< $@
@@ -95,11 +103,12 @@ format:
 
 lint:
 	tools/install-packages build test lint
+	$(PYTHON) tools/check_layers.py
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SHELL_FILES)
 	$(PYTHON) -m black -q -l 100 --check --diff tools tests
 	$(PYTHON) -m flake8 tools tests
-	$(PYTHON) -m mypy --strict --cache-dir build/mypy tools/*.py tests/bench/*.py
+	$(PYTHON) -m mypy --strict --cache-dir build/mypy tools/*.py tests/bench/*.py tests/symbolizer.py
 	$(SUBMAKE) $(TIDY_STAMPS)
 
 build/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(GENERATED)

@@ -22,6 +22,8 @@ from pathlib import Path
 TOOLS = Path(__file__).resolve().parent
 BUILD = TOOLS.parent / "build"
 KERNELS = ("6.1", "6.12", "7.3")
+# These come without DWARF, and run only the tests of what is particular to them.
+OTHER_KERNELS = ("6.16", "6.1-rt", "6.12-rt", "7.3-rt")
 BOOT_TIMEOUT = 180
 
 
@@ -43,14 +45,15 @@ def kernel_folder(series: str) -> Path:
 
 def accelerator(icount: bool) -> list[str]:
     if icount:
-        return ["-accel", "tcg", "-icount", "shift=0,sleep=off"]
+        return ["-cpu", "max", "-accel", "tcg", "-icount", "shift=0,sleep=off"]
     # Some virtual machines have a /dev/kvm that cannot run anything.
     if os.access("/dev/kvm", os.W_OK) and re.search(
         r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()
     ):
-        return ["-accel", "kvm"]
+        return ["-cpu", "max", "-accel", "kvm"]
     # With a thread per CPU, QEMU 7.2 can run stale code after the kernel patches its text.
-    return ["-accel", "tcg,thread=single"]
+    # It emulates `rep movsb` a byte at a time, and a fifth level makes each page walk longer.
+    return ["-cpu", "max,-erms,-fsrm,-la57", "-accel", "tcg,thread=single"]
 
 
 class Guest:
@@ -189,8 +192,6 @@ class Guest:
             [
                 "qemu-system-x86_64",
                 *self._machine,
-                "-cpu",
-                "max",
                 "-m",
                 "3G",
                 "-nodefaults",
@@ -227,7 +228,7 @@ class Guest:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernel", choices=KERNELS)
+    parser.add_argument("kernel", choices=KERNELS + OTHER_KERNELS)
     parser.add_argument("script", help="bash commands; build/ is on the PATH")
     parser.add_argument("--smp", default="2", help="QEMU's -smp")
     parser.add_argument("--append", default="", help="kernel parameters")

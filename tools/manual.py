@@ -111,6 +111,7 @@ def main_page(commands: list[Command], version: str) -> str:
         "A live trace needs root, or CAP_BPF, CAP_PERFMON and CAP_SYSLOG; reading a file needs",
         "no privilege. Results go to standard output, and notices and losses to standard error.",
         roff("The default command is trace. --version prints the version."),
+        roff("--no-NAME undoes an option. One that would have no effect is refused."),
         ".SH COMMANDS",
     ]
     for command in commands:
@@ -151,7 +152,8 @@ def zsh_specs(option: Option) -> list[str]:
     if not option.value:
         return [f"*{spelling}[{text}]" for spelling in option.spellings()]
     if option.value.startswith("["):
-        return [f"*{option.name}=-[{text}]::value: "]
+        letter = [f"*{option.letter}[{text}]"] if option.letter else []
+        return [*letter, f"*{option.name}=-[{text}]::value: "]
     value = option.value.strip().replace(":", "\\:")
     return [
         f"*{spelling}{'=' if spelling == option.name else '+'}[{text}]:{value}:{action}"

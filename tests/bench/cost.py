@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import platform
-import re
 
 from guest import KERNELS, Guest
 from machines import (
@@ -24,7 +23,7 @@ from machines import (
 READS = 2000
 CASES = {
     "Default options": "",
-    "`--copies 3`": "--copies 3",
+    "`--attach fentry --copies 3`": "--attach fentry --copies 3",
     "`--copies 1`": "--copies 1",
     "`--copies 1`, `retval`": "--copies 1 --graph-opts retval",
     "`--copies 1`, `args` and `retval`": "--copies 1 --graph-opts args,retval",
@@ -51,8 +50,6 @@ def under_monitor(workload: str) -> str:
 def measure(machine: Guest | Host, rounds: int) -> dict[str, str]:
     workload = f"chrt -f 50 workload timed-reads {READS} {rounds}"
     calls = READS * rounds * len(READ_FUNCTIONS)
-    plan = ask(machine, f"bpfgraph --dry-run {READ}").out
-    copies = " ".join(re.findall(r"(\d+) of each", plan))
     bare = float(ask(machine, workload).out)
 
     def added(per_read: str) -> float:
@@ -79,10 +76,9 @@ def measure(machine: Guest | Host, rounds: int) -> dict[str, str]:
     costs["`monitor`"] = added(watched.out)
     functions = ",".join(READ_FUNCTIONS)
     costs["Empty programs, one copy"] = under(f"empty-probes 1 1 {functions}")
-    empty = costs["Empty programs, default copies"] = under(f"empty-probes {copies} {functions}")
-    ignored = costs["A task that is filtered out"] = under_bpfgraph("-p 1", traced=False)
-    cells = {name: f"{cost:,.0f} ({cost / reference:.2f})" for name, cost in costs.items()}
-    return {**cells, "The same, as a ratio to the empty programs": f"{ignored / empty:.2f}"}
+    costs["A task that is filtered out"] = under_bpfgraph("-p 1", traced=False)
+    costs["The same, `--copies 1`"] = under_bpfgraph("-p 1 --copies 1", traced=False)
+    return {name: f"{cost:,.0f} ({cost / reference:.2f})" for name, cost in costs.items()}
 
 
 def in_guest(series: str) -> dict[str, str]:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from guest import BUILD, KERNELS, kernel_folder
 from machines import print_table
+from symbolizer import llvm_frames, without_parts
 
 SITES = 2000
 ROUNDS = 5
@@ -72,8 +73,8 @@ def measure(series: str, folder: Path) -> dict[str, str]:
     }
     rounds = [{name: timed(*job) for name, job in jobs.items()} for _ in range(ROUNDS)]
     best = {name: min(each[name] for each in rounds) for name in jobs}
-    # It prints two lines for each frame, the real function included, and a blank one.
-    expected = (best["llvm-symbolizer"][1].count("\n") - 3 * SITES) // 2
+    chains = llvm_frames(vmlinux, (address - 1 for address, _ in sites))
+    expected = sum(len(without_parts(frames)) - 1 for frames in chains)
     found = best["bpfgraph"][1].count("/* (inline)")
     if found != expected:
         raise SystemExit(f"{series}: {found} inline frames, and llvm-symbolizer has {expected}")

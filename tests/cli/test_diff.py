@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import bpfg
+
 DATA = Path(__file__).parent.parent / "data"
 
 BEFORE = """\
@@ -99,3 +101,67 @@ def test_any_two_sources(bpfgraph):
         status=1,
     )
     bpfgraph("diff", DATA / "default.txt", DATA / "capture", status=2)
+
+
+def differences(document):
+    return [row[0] for key in ("only_a", "only_b", "changed_count") for row in rows(document, key)]
+
+
+def lost(events):
+    return f"CPU:0 [LOST {events} EVENTS]\n"
+
+
+@pytest.mark.parametrize("gap", [lost(12), "CPU:0 [LOST EVENTS]\n"])
+def test_what_one_side_lost_is_no_difference(diff, gap):
+    document = json.loads(diff(BEFORE * 2, BEFORE + gap, "--json", status=0))
+    assert (document["same"], document["certain"]) == (True, False)
+    assert "lost_a" not in document and document["lost_b"]
+    assert not differences(document) and not document["changed_time"]
+    assert ("root", 2, 1) in rows(document, "uncertain_count")
+    out = diff(BEFORE + gap, BEFORE * 2, status=0)
+    assert "no call is known to differ\n# A: 6 calls; lost: " in out
+
+
+def test_a_loss_explains_no_more_than_its_size_and_no_extra_call(diff):
+    diff(BEFORE * 2, BEFORE + lost(10), status=1)
+    document = json.loads(diff(BEFORE * 4, BEFORE + lost(8), "--json", status=1))
+    assert differences(document) == ["root removed beneath"]
+    document = json.loads(diff(BEFORE, AFTER + lost(1000), "--json", status=1))
+    assert differences(document) == ["root added", "root repeated"]
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("skipped", range(1, 8))
+def test_text_that_starts_in_mid_stack_does_not_differ(diff, skipped, named):
+    whole = BEFORE
+    if named:
+        whole = whole.replace("|    }", "|    } /* removed */").replace("|  }", "|  } /* root */")
+    part = "".join(whole.splitlines(keepends=True)[skipped:])
+    for a, b in ((part + whole, whole * 2), (whole * 2, part + whole)):
+        document = json.loads(diff(a, b, "--json", status=0))
+        assert not differences(document)
+        assert not any("?" in row["path"] for row in document["changed_time"])
+
+
+def test_a_missed_start_hides_no_difference_in_other_calls(diff):
+    part = "".join(BEFORE.splitlines(keepends=True)[5:])
+    document = json.loads(diff(part + BEFORE * 3, BEFORE + AFTER * 3, "--json", status=1))
+    assert sorted(differences(document)) == [
+        "root added",
+        "root removed",
+        "root removed beneath",
+        "root repeated",
+    ]
+
+
+def test_callees_of_a_call_that_the_guard_skipped_are_no_difference(bpfgraph, tmp_path):
+    """The recording lacks one function's calls, as if their entries had been skipped."""
+    whole, part = DATA / "version1.bpfg", tmp_path / "part.bpfg"
+    bpfgraph("record", "-i", whole, "-N", "shmem_file_read_iter", "-o", part)
+    document = json.loads(bpfgraph("diff", "--json", whole, part, status=1).stdout)
+    assert any(a < b for _, a, b in rows(document, "changed_count"))
+    skipped = document["calls_a"] - document["calls_b"]
+    data = part.read_bytes()
+    for bound, status in ((skipped, 0), (skipped - 1, 1), (2**64 - 1, 0)):
+        part.write_bytes(bpfg.with_guard_bound(data, bound))
+        bpfgraph("diff", whole, part, status=status)

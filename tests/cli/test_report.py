@@ -1,6 +1,9 @@
 """report and export as text, on graphs whose figures are known."""
 
 import json
+import os
+import re
+import subprocess
 from collections import Counter, defaultdict
 from random import Random
 
@@ -8,6 +11,7 @@ import pytest
 
 import results
 from calltrees import as_text, call, example, random_frame, self_times
+from guest import BUILD
 
 MODES = ("graph", "fractal", "flat", "folded")
 FORMATS = ("folded", "flamegraph", "chrome", "pprof", "jsonl")
@@ -231,6 +235,79 @@ def test_deep_trees(bpfgraph):
     for mode in ("graph", "flat"):
         lines = report(bpfgraph, text, "-g", f"{mode},callee,period")["leaf"][1]
         assert results.report_chains(lines, mode, 1000) == {path[::-1]: 1000}
+
+
+def staircase(depth):
+    """Each function calls the next, and has a microsecond of its own."""
+    lines = [f" 0)               |  {'  ' * level}f{level}() {{\n" for level in range(depth)]
+    lines += [
+        f" 0)   {depth - level}.000 us |  {'  ' * level}}}\n" for level in reversed(range(depth))
+    ]
+    return "".join(lines)
+
+
+@pytest.mark.parametrize("style", [*MODES, "graph,0,callee", "flat,0,callee"])
+def test_chains_grow_no_faster_than_the_trace(bpfgraph, style):
+    out = bpfgraph("report", "-i", "-", "-g", f"{style},period", stdin=staircase(700)).stdout
+    assert len(out) < 5 << 20
+    if not style.startswith(("flat", "folded")) or "callee" in style:
+        frames = int(re.search(r"# Chains show (\d+) frames", out)[1])
+        name, step = ("f699", -1) if "callee" in style else ("f0", 1)
+        (_, lines), weight = results.report_entries(out)[name], 1000 if step < 0 else 700000
+        chains = results.report_chains(lines, style.split(",")[0], weight)
+        assert sum(chains.values()) == weight
+        assert max(chains, key=len) == (*[f"f{n}" for n in range(700)][::step][:frames], "...")
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_max_stack_keeps_the_time_of_what_it_cuts(bpfgraph, mode):
+    lines = report(bpfgraph, staircase(5), "-g", f"{mode},period", "--max-stack", 2)["f0"][1]
+    assert results.report_chains(lines, mode, 5000) == {
+        ("f0",): 1000,
+        ("f0", "f1"): 1000,
+        ("f0", "f1", "..."): 3000,
+    }
+
+
+def test_max_stack_gives_chains_of_any_size(bpfgraph):
+    options = "--max-stack", 700, "--percent-limit", 100, "-g", "graph,0,period"
+    lines = report(bpfgraph, staircase(700), *options)["f0"][1]
+    assert len(results.report_chains(lines, "graph", 700000)) == 700
+
+
+def test_many_tasks_with_many_paths_keep_their_figures(bpfgraph):
+    """The paths are packed several times over, while every task is in a call."""
+    random = Random(1)
+
+    def tree(depth):
+        names = random.sample(range(5), 4) if depth else ()
+        return [call(f"f{name}", random.randint(1, 99), *tree(depth - 1)) for name in names]
+
+    tasks = {("t", tid): [call("root", 1, *tree(5), *tree(3))] for tid in range(1, 131)}
+    tasks["t", 1][0].own = 10**6
+    text, times = as_text(tasks), {tid: self_times(roots) for (_, tid), roots in tasks.items()}
+    assert results.folded_self_times(export(bpfgraph, text, "folded", "--per-task")) == {
+        (f"t-{tid}", *path): time for tid in times for path, time in times[tid].items()
+    }
+    entries = report(bpfgraph, text, "--sort", "tid,function", "-g", "folded,5,period")
+    entries = {" ".join(name.split()): entry for name, entry in entries.items()}
+    total = sum(roots[0].total for roots in tasks.values())
+    assert entries["1 root"][1] == ["1000000 root"]
+    for (_, tid), (root,) in tasks.items():
+        assert entries[f"{tid} root"][0][0] == f"{100 * root.total / total:.2f}"
+
+
+def test_memory_by_task_is_a_small_multiple_of_the_recording(tmp_path):
+    path = tmp_path / "tasks.bpfg"
+    subprocess.run([BUILD / "tests/synthesize", "1000000", path, "1000"], check=True)
+
+    def peak(*options):
+        # A child's peak starts at its parent's, so the parent must be a small one.
+        command = BUILD / "bpfgraph", "report", "-i", path, "-o", os.devnull, *options
+        result = subprocess.run(["time", "-f", "%M", *command], capture_output=True, check=True)
+        return 1024 * int(result.stderr.split()[-1])
+
+    assert peak("--sort", "tid") - peak() < 10 * path.stat().st_size
 
 
 def test_a_filter_that_keeps_nothing(bpfgraph):

@@ -1,7 +1,11 @@
 """Reading function_graph text."""
 
+import bz2
 import gzip
+import json
+import lzma
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -84,6 +88,185 @@ def test_squeezed_text_is_read_by_its_braces(bpfgraph, name):
     ]
 
 
+LAYOUTS = DATA / "layouts"
+CLEAN = (LAYOUTS / "clean.txt").read_text()
+CLEAN_FOLDED = """\
+vfs_read 2000
+vfs_read;rw_verify_area 2000
+vfs_read;rw_verify_area;security_file_permission 1000
+vfs_read;shmem_file_read_iter 4000
+"""
+
+
+def folded(bpfgraph, text):
+    return bpfgraph("export", "-i", "-", "--format", "folded", stdin=text)
+
+
+def assert_reads_as_clean(bpfgraph, text):
+    result = folded(bpfgraph, text)
+    assert result.stdout == CLEAN_FOLDED
+    assert len(result.stderr.splitlines()) == 1 and totals(result.stderr)["calls"] == 4
+
+
+@pytest.mark.parametrize("path", sorted(LAYOUTS.iterdir()), ids=lambda path: path.name)
+def test_every_layout_gives_the_same_stacks(bpfgraph, path):
+    assert_reads_as_clean(bpfgraph, path.read_text())
+
+
+def indented(text, margin, level):
+    return re.sub(r"(?m)^(.*\|)  ( *)", lambda m: m[1] + margin + level * (len(m[2]) // 2), text)
+
+
+@pytest.mark.parametrize(
+    "margin, width", [(0, 1), (0, 2), (3, 2), (1, 3), (2, 3), (4, 4), (1, 4), (2, 8), (9, 8)]
+)
+def test_levels_may_have_any_width(bpfgraph, margin, width):
+    assert_reads_as_clean(bpfgraph, indented(CLEAN, " " * margin, " " * width))
+    for text in (MID_STACK, (DATA / "verbose.txt").read_text()):
+        changed = folded(bpfgraph, indented(text, " " * margin, " " * width))
+        assert changed.stdout == folded(bpfgraph, text).stdout
+
+
+def test_a_line_between_two_levels_is_placed_by_its_braces(bpfgraph):
+    result = folded(bpfgraph, CLEAN * 3 + CLEAN.replace("  security", " security"))
+    assert result.stdout == re.sub(r"\d+", lambda m: str(4 * int(m[0])), CLEAN_FOLDED)
+    assert "fits no level in 1 line, first in line 21" in result.stderr
+    result = folded(bpfgraph, indented(CLEAN, "  ", "\t"))
+    assert result.stdout == CLEAN_FOLDED
+
+
+def test_text_with_a_level_filtered_out_keeps_its_depths(bpfgraph):
+    text = CLEAN.replace(CLEAN.splitlines(True)[1], "")
+    assert folded(bpfgraph, text).stdout == CLEAN_FOLDED.replace("rw_verify_area", "?")
+
+
+LOG_PREFIXES = [
+    "[   61.204120] ",
+    "[   61.204120][    T1] ",
+    "[Mon Mar  4 09:12:01 2024] ",
+    "[  +0.000176] ",
+    "[   61.204120 <    0.000176>] ",
+    "<0>[   61.204120] ",
+    "<0>",
+    "kern  :emerg : [   61.204120] ",
+    "2024-03-04T09:12:01,204120+00:00 ",
+    "0,476,61204120,-;",
+    "Mar 04 09:12:01 box kernel: ",
+    "Mar  4 09:12:01 box kern.emerg kernel: [   61.204120] ",
+    "2024-03-04T09:12:01.204120+01:00 box-1 kernel: [   61.204120] ",
+    "[   61.204120] box kernel: ",
+    "1709543521.204120 box kernel: ",
+]
+
+
+@pytest.mark.parametrize("prefix", LOG_PREFIXES)
+def test_a_dump_in_the_kernels_log(bpfgraph, prefix):
+    def logged(text):
+        before = "BUG: unable to handle page fault\nRIP: 0010:f+0x1/0x2\nDumping ftrace buffer:\n"
+        return "".join(prefix + line for line in (before + text + "}\n").splitlines(True))
+
+    assert_reads_as_clean(bpfgraph, logged(CLEAN))
+    verbose = (DATA / "verbose.txt").read_text()
+    assert replay(bpfgraph, logged(verbose)).stdout == replay(bpfgraph, verbose).stdout
+    assert "1 line of" in folded(bpfgraph, logged(CLEAN + " 0)   1.000 us    |  cut")).stderr
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "inst:              cat-311   [000]    52.100000:",
+        "   1.sh-311   [000] d..1.    52.100000: (+12)   ",
+        "     cat-311     0-0x24    52.100000:",
+        "     cat-311   [000]  52100000000:",
+        "cat-311 52.100000:",
+        "cat-311 [000]",
+        "[000] 52.100000:",
+        "",
+    ],
+)
+def test_trace_cmds_columns(bpfgraph, columns):
+    text = (LAYOUTS / "trace-cmd-time-only.txt").read_text()
+    text = re.sub(r"(?m)^[\d.]+:", columns, text).replace("() {", "() /* <-caller */ {")
+    assert_reads_as_clean(bpfgraph, text)
+    if columns.startswith("inst"):
+        lines = bpfgraph("export", "-i", "-", "-f", "jsonl", stdin=text).stdout.splitlines()
+        assert {json.loads(line)["comm"] for line in lines} == {"cat"}
+
+
+def test_trace_cmds_raw_times_are_hex(bpfgraph):
+    text = (LAYOUTS / "trace-cmd-no-plugins.txt").read_text()
+    text = re.sub(r"--> (\w+) \((\d)\)", r"func=\1 depth=\2", text)
+    exit = r"<-- (\w+) \((\d)\) \(start: (\w+)  end: (\w+)\).*"
+    assert_reads_as_clean(
+        bpfgraph, re.sub(exit, r"func=\1 depth=\2 overrun=0 calltime=\3 rettime=\4", text)
+    )
+
+
+@pytest.mark.parametrize(
+    "flags, context",
+    [("d..h1.1", "hardirq"), (".NLs1..", "softirq"), ("..L.1.", "task"), ("d.h1.", "hardirq")],
+)
+def test_real_time_kernels_have_more_flags(bpfgraph, flags, context):
+    for text in (
+        f" 0)    cat-311     |  {flags} |   1.000 us    |  f();\n",
+        f"cat-311  0{flags}  52.100000: funcgraph_entry:  1.000 us   |  f();\n",
+    ):
+        frame = json.loads(bpfgraph("export", "-i", "-", "-f", "jsonl", stdin=text).stdout)
+        assert (frame["context"], frame["duration_ns"]) == (context, 1000)
+
+
+def test_overwritten_events_are_lost_in_every_result(bpfgraph):
+    def run(*command):
+        return bpfgraph(*command, "-i", LAYOUTS / "overwritten.txt")
+
+    assert totals(run().stderr)["ring_full"] == 1000
+    assert "[LOST 2000 EVENTS]" in run().stdout
+    assert totals(replay(bpfgraph, run().stdout).stderr)["ring_full"] == 1000
+    for command in ("profile", "report", "report --tasks", "export -f flamegraph"):
+        assert "2000 lost events" in run(*command.split()).stdout
+    assert "lost 2000 events" in run("export", "-f", "chrome").stdout
+    assert json.loads(run("export", "-f", "jsonl").stdout.splitlines()[0])["lost_events"] == 2000
+
+
+@pytest.mark.parametrize(
+    "before, after, left_out",
+    [
+        ("# entries-in-buffer/entries-written: 8/108   #P:2", "", "100 lost events"),
+        ("# entries-in-buffer/entries-written: 8/8   #P:2", "", None),
+        ("##### CPU 1 buffer started ####", "", "1 gap of unknown size"),
+        ("#          MAY BE MISSING FUNCTION EVENTS", "", "1 gap of unknown size"),
+        ("[LINE TOO BIG]", "", "1 lost event"),
+        ("CPU:1 [LOST EVENTS]", "", "1 gap of unknown size"),
+        ("inst: CPU:1 [12 EVENTS DROPPED]", "", "12 lost events"),
+        ("CPU:1 [12 EVENTS DROPPED]", "CPU1: 20 events lost", "20 lost events"),
+        (
+            "",
+            "CPU: 0\nentries: 8\noverrun: 5\ncommit overrun: 1\ndropped events: 2",
+            "8 lost events",
+        ),
+        ("", " (Overruns: 3)\n (Overruns: 3)\n (Overruns: 5)", "5 lost calls"),
+        ("** 57 printk messages dropped **", "", "1 gap of unknown size"),
+        (
+            "Mar 04 09:12:01 box systemd-journald[9]: Missed 3 kernel messages",
+            "",
+            "1 gap of unknown size",
+        ),
+        ("** 57 printk messages dropped **\nDumping ftrace buffer:", "", None),
+    ],
+)
+def test_every_word_of_a_loss_counts_once(bpfgraph, before, after, left_out):
+    result = bpfgraph("report", "-i", "-", stdin=f"{before}\n{CLEAN}{after}\n")
+    summary = "# 9.000 us in 4 calls" + (f"; left out: {left_out}" if left_out else "")
+    assert result.stdout.splitlines()[0] == summary
+    assert "understood" not in result.stderr
+
+
+def test_a_call_open_before_trace_cmd_drops_events_gets_nothing_from_after(bpfgraph):
+    first, *rest = (LAYOUTS / "trace-cmd-rt-flags.txt").read_text().splitlines(True)[1:]
+    text = first.replace("vfs_read", "other") + "CPU:0 [99 EVENTS DROPPED]\n" + "".join(rest)
+    assert folded(bpfgraph, text).stdout == CLEAN_FOLDED.replace("vfs_read", "?")
+
+
 MID_STACK = """\
  1)   0.500 us    |      leaf [some_module]();
  1)   2.000 us    |    } /* middle */
@@ -105,6 +288,20 @@ def test_a_start_in_mid_stack_a_loss_an_interrupt_and_a_migration(bpfgraph):
         calls=5, unfinished=0, ring_full=5, no_slot=0, too_deep=0, no_exit=0, guard=0
     )
     assert "interrupt" not in replay(bpfgraph, MID_STACK, "--graph-opts", "noirqs").stdout
+
+
+def test_a_softirq_at_the_end_of_a_hardirq_is_a_softirq(bpfgraph):
+    text = CLEAN.replace("vfs_read", "irq_exit_rcu").replace("rw_verify_area", "handle_softirqs")
+    lines = bpfgraph("export", "-i", "-", "-f", "jsonl", stdin=text).stdout.splitlines()
+    contexts = [json.loads(line)["context"] for line in lines]
+    assert contexts == ["softirq", "softirq", "hardirq", "hardirq"]
+
+
+def test_two_inline_frames_around_an_interrupt_replay_as_two(bpfgraph):
+    frame = ["  f() { /* (inline) */", "    g();", "  } /* f (inline) */"]
+    bodies = ["root() {", *frame, "  irq_enter_rcu();", *frame, "}"]
+    text = "".join(f" 0) {body}\n" for body in bodies)
+    assert records(replay(bpfgraph, text).stdout) == records(text)
 
 
 def test_banners_tell_tasks_apart_on_one_cpu(bpfgraph):
@@ -167,13 +364,38 @@ def test_lines_that_are_not_understood_are_counted_and_stay_text(bpfgraph):
         (b"# tracer: function_graph\n#\n", "no call in it"),
         (b"x" * 70000, "over 65536 bytes long"),
         (b" 0)   1.0 us |  " + b" " * 2048 + b"f();\n", "over 1024 levels deep"),
-        (gzip.compress(b" 0)   1.0 us |  f();\n"), "zcat"),
+        (b"\x17\x08\x44tracing7\0", "trace.dat; read it with: trace-cmd report FILE | bpfgraph"),
+        (b"PERFILE2" + bytes(96), "perf.data, which has no function_graph trace in it; 'perf"),
         (" 0)   1.0 us |  f();\n".encode("utf-16"), "UTF-16"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_cannot_be_read_is_refused_with_the_reason(bpfgraph, data, words):
     assert words in bpfgraph("-i", "-", stdin=data, text=False, status=2).stderr.decode()
+
+
+def through(*command):
+    return lambda data: subprocess.check_output(command, input=data)
+
+
+COMPRESSORS = {
+    "gzip": gzip.compress,
+    "xz": lzma.compress,
+    "lzma": lambda data: lzma.compress(data, lzma.FORMAT_ALONE),
+    "bzip2": bz2.compress,
+    "zstd": through("zstd", "-q"),
+}
+
+
+@pytest.mark.parametrize("name", ["default.txt", "version1.bpfg"])
+@pytest.mark.parametrize("kind", COMPRESSORS)
+def test_a_compressed_file_is_named_with_a_pipe_that_reads_it(bpfgraph, tmp_path, kind, name):
+    (tmp_path / "packed").write_bytes(COMPRESSORS[kind]((DATA / name).read_bytes()))
+    message = bpfgraph("-i", "packed", cwd=tmp_path, status=2).stderr
+    command = re.search(f"compressed with {kind}; read it with: (.*) \\| bpfgraph -i -", message)[1]
+    if shutil.which(command.split()[0]):
+        unpacked = subprocess.check_output(command.split(), cwd=tmp_path)
+        assert unpacked == (DATA / name).read_bytes()
 
 
 def test_the_input_is_never_overwritten(bpfgraph, tmp_path):

@@ -26,7 +26,7 @@ static inline void replay(int file, uint8_t choice)
 		"trace", "-i", path, "-o/dev/null", (char *)variants[choice % ARRAY_SIZE(variants)],
 		NULL
 	};
-	struct options options;
+	struct command_line options;
 
 	if (options_init(&options, &trace_command, ARRAY_SIZE(argv) - 1, argv) == 0)
 		trace_command.run(&options);

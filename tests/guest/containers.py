@@ -12,7 +12,7 @@ def bind(path):
     return {"destination": path, "type": "bind", "source": path, "options": ["rbind", "ro"]}
 
 
-def bundle(guest, name, command, *, capabilities=(), mounts=(), own_pids=True):
+def bundle(guest, name, command, *, capabilities=(), mounts=(), own_pids=True, cgroup=None):
     """Write /share/NAME/config.json. The guest's programs serve as the image."""
     held = [f"CAP_{capability}" for capability in capabilities]
     spaces = ["mount", "ipc", "uts", "cgroup"] + ["pid"] * own_pids
@@ -36,6 +36,8 @@ def bundle(guest, name, command, *, capabilities=(), mounts=(), own_pids=True):
         ],
         "linux": {"namespaces": [{"type": space} for space in spaces]},
     }
+    if cgroup:
+        spec["linux"]["cgroupsPath"] = cgroup
     (guest.share / name).mkdir(exist_ok=True)
     (guest.share / name / "config.json").write_text(json.dumps(spec))
     return f"""

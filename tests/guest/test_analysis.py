@@ -50,6 +50,22 @@ def test_latency_leaves_out_the_roots(guest):
 
 
 @pytest.mark.kernels("6.12")
+def test_latency_counts_each_call_of_what_it_is_given_once(guest):
+    def count(options):
+        return sum(results.histogram(run(guest, f"bpfgraph latency {options}").out).values())
+
+    many = "-n --bucket-range 10 --max-latency 100000 --hide-empty"
+    assert count(f"{many} -G vfs_read --callees 1 -T touch_atime -- workload reads 30") == 30
+
+    # statx() calls getname_flags(), which goes on in getname_flags.part.0. openat() calls the part.
+    stat = "-G statx -T 'getname_flags*' -- stat --printf= /tmp /run /mnt"
+    both = counts(run(guest, f"bpfgraph profile --no-inline --json {stat}").out)
+    assert both["getname_flags"] == both["getname_flags.part.0"] == 3
+    assert count(stat) == 3
+    assert count("-G openat -T getname_flags -- workload opens /tmp/file 20") == 20
+
+
+@pytest.mark.kernels("6.12")
 def test_tasks_and_their_names(guest, bpfgraph):
     name = r"""$'"<script>;\n\e[m\xff'"""
     run(

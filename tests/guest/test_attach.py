@@ -20,8 +20,12 @@ def plan(guest, arguments):
 
 def test_the_best_link_that_the_kernel_has_is_the_default(guest):
     links, notes, _ = plan(guest, READ)
+    assert set(links.values()) == {"kprobe.multi" if guest.series == "7.3" else "fentry"}
+    assert "copies: 1" in notes and "kernel memory" in notes
+    links, _, _ = plan(guest, f"{READ} --copies 1")
     assert set(links.values()) == {"fentry.multi" if guest.series == "7.3" else "fentry"}
-    assert f"copies: {3 if guest.series == '7.3' else 1}" in notes and "kernel memory" in notes
+    _, notes, _ = plan(guest, f"{READ} --attach fentry")
+    assert f"copies: {3 if guest.series == '7.3' else 1}" in notes
 
 
 @with_kprobes
@@ -33,14 +37,14 @@ def test_every_kind_of_link_gives_the_same_graph(guest):
 
 @with_kprobes
 def test_a_clone_between_two_fentry_functions_nests_correctly(guest):
-    arguments = "-G vfs_write -T file_tty_write -T n_tty_write"
+    arguments = "--copies 1 -G vfs_write -T file_tty_write -T n_tty_write"
     links, _, _ = plan(guest, arguments)
     (clone,) = (name for name in links if name.startswith("file_tty_write."))
     assert links[clone] == "kprobe.multi" and links["n_tty_write"].startswith("fentry")
 
     graph = trace(
         guest,
-        "-G vfs_write -T tty_write,file_tty_write,n_tty_write --graph-opts retaddr "
+        "--copies 1 -G vfs_write -T tty_write,file_tty_write,n_tty_write --graph-opts retaddr "
         "-- bash -c 'for i in 1 2 3; do echo; done >/dev/ttyS0'",
     )
     shape = ("vfs_write", (("tty_write", ((clone, (("n_tty_write", ()),)),)),))
@@ -60,12 +64,11 @@ def test_tail_calls_between_kprobes_nest(guest):
 
 
 @pytest.mark.kernels("6.12")
-def test_calls_that_kprobe_multi_drops_are_counted(guest):
-    """Its pool of return instances is finite, and each sleeper holds one."""
+def test_sleepers_do_not_empty_the_pool_of_kprobe_returns(guest):
+    """Each holds one for as long as it sleeps. Left to the kernel, there would be four."""
     arguments = "--no-inline --attach kprobe.multi -G vfs_read -T vfs_read -o /dev/null"
-    assert totals(run(guest, f"bpfgraph {arguments} -- workload sleepers 500").err)["calls"] == 500
     figures = totals(run(guest, f"bpfgraph {arguments} -- workload sleepers 1300").err)
-    assert 0 < 1300 - figures["calls"] <= figures["guard"]
+    assert figures["calls"] == 1300 and figures["guard"] == 0
 
 
 def test_callees_follows_direct_calls_only(guest):
@@ -180,3 +183,11 @@ def test_doctor_reports_each_gap_with_its_fix(guest):
 
     out = run(guest, "setpriv --reuid 1000 bpfgraph doctor", status=2).out
     assert re.search(r"^GAP +privilege .*CAP_BPF.*\n +fix: .*sudo", out, re.M)
+
+
+@pytest.mark.kernels("6.12")
+def test_a_failed_load_of_a_cloned_program_shows_the_verifiers_log(guest):
+    """Programs and links take descriptors in turn, so one of two limits falls on a program."""
+    command = "bpfgraph -v --no-inline --attach fentry -T 'vfs_*' -- true"
+    logs = [run(guest, f"ulimit -n {limit}; {command}", status=2).err for limit in (40, 41)]
+    assert any(re.search(r"cannot load on_fast_e(.|\n)*processed \d+ insns", log) for log in logs)

@@ -98,6 +98,35 @@ def test_every_result_shows_the_labels_of_a_recording(two, bpfgraph):
 
 
 @pytest.mark.kernels("6.12")
+def test_a_runc_container_that_starts_in_another_cgroup_gets_its_name(guest):
+    result = run(
+        guest,
+        f"""
+        {in_background("tracer", f"{OURS} --graph-opts container")}
+        {bundle(guest, "job", "sleep 0.3; workload reads 7; sleep 0.3", cgroup="/batch-17")} job
+        kill -INT $tracer; wait $tracer; cat /tmp/tracer.out
+        """,
+    )
+    assert labels(result.out) == {"job": 7}
+
+
+def test_a_unit_that_restarts_is_traced_from_its_first_call(guest):
+    unit = f"{CGROUPS}/again.service"
+    result = run(
+        guest,
+        f"""
+        mkdir {unit}
+        {in_background("tracer", f"{OURS} --container again.service")}
+        kill -STOP $tracer; rmdir {unit}
+        {in_cgroup(unit, "workload reads 5")}; {in_cgroup(unit + "2", "workload reads 20")}
+        kill -CONT $tracer; kill -INT $tracer; wait $tracer
+        rmdir {unit} {unit}2; cat /tmp/tracer.out
+        """,
+    )
+    assert Graph(result.out).counts() == {READ: 5}
+
+
+@pytest.mark.kernels("6.12")
 def test_an_interrupt_is_charged_to_no_container(guest):
     result = run(
         guest,

@@ -57,12 +57,13 @@ def test_a_failed_start_leaves_the_output_file_alone(guest):
 
 def test_a_closed_pipe_ends_the_run_quietly(guest):
     script = f"""
-        bpfgraph --no-inline {READ} -- workload reads 100000000 | head -n 1
-        echo ${{PIPESTATUS[0]}}; pgrep workload || true
+        while workload reads 100; do true; done & reader=$!; disown
+        bpfgraph --no-inline {READ} --comm workload | head -n 1
+        echo ${{PIPESTATUS[0]}}; kill $reader
     """
     result = run(guest, script)
     assert result.out == "# tracer: function_graph\n0\n"
-    assert [line for line in result.err.splitlines() if "attached" not in line] == []
+    assert [line for line in result.err.splitlines() if "tracing" not in line] == []
 
 
 def test_the_exit_status_is_the_commands(guest):

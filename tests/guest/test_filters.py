@@ -1,5 +1,7 @@
 """Choosing tasks and functions."""
 
+import re
+
 import pytest
 
 from graphtext import Graph, totals
@@ -148,3 +150,64 @@ def test_perf_ftrace_command_lines(guest):
         "--graph-opts tail,noirqs=1,depth=5 --no-inline -- workload family",
     ).out
     assert graph.count("} /* vfs_read */") == 15
+
+
+@on_6_12
+def test_a_filter_means_the_same_live_and_on_a_file(guest):
+    # getpid(), stat() and sched_getaffinity(), which are 39, 4 and 204.
+    calls = '$b = " " x 200; $p = "/tmp"; syscall 39; syscall 4, $p, $b; syscall 204, 0, 128, $b'
+    command = f"perl -e '{calls}'"
+    everything = "*_sys_getpid,__x64_sys_*stat,*sched_getaffinity,getname_flags*,vfs_statx,vfs_read"
+    run(guest, f"bpfgraph record --no-inline -o all.bpfg -T '{everything}' -- {command}")
+    for options, expected in (
+        ("-G stat,getpid -T getname_flags", "__x64_sys_newstat getname_flags.part.0"),
+        ("-T 'sched_getaffinity,vfs_statx|vfs_read' -T '!vfs_read'", "sched_getaffinity vfs_statx"),
+        (
+            "-G sys_stat -T getname_flags,vfs_statx -g vfs_statx --graph-opts depth=2",
+            "getname_flags",
+        ),
+    ):
+        live, saved = trace(guest, f"{options} -- {command}"), trace(
+            guest, f"{options} -i all.bpfg"
+        )
+        # A call without arguments has several names.
+        shapes = [str([root.shape() for root in graph.roots]) for graph in (live, saved)]
+        assert shapes[0] == shapes[1].replace("__do_sys_getpid", "__x64_sys_getpid")
+        assert set(expected.split()) <= set(live.counts()) and "vfs_read" not in live.counts()
+
+
+@on_6_12
+def test_a_thread_on_a_file_is_followed_into_its_children(guest):
+    run(guest, f"bpfgraph record --no-inline -o family.bpfg {PREADS} -- workload family")
+    tid = trace(guest, "-i family.bpfg --graph-opts verbose").roots[0].opened["tid"]
+    assert len(trace(guest, f"-i family.bpfg --tid {tid}").roots) == 1 + 4 + 8
+
+
+@on_6_12
+def test_spellings_of_modules_and_exceptions(guest):
+    def names(arguments):
+        out = run(guest, f"bpfgraph {arguments}").out
+        return {line.split()[0] for line in out.splitlines()}
+
+    assert "the module 'dummy' is not loaded" in run(guest, "bpfgraph -T '*[dummy]'", 2).err
+    run(guest, "/busybox insmod /modules/dummy.ko")
+    try:
+        symbols = run(guest, "grep -F '[dummy]' /proc/kallsyms").out
+        expected = set(re.findall(r" [tT] (dummy_\w+)\t", symbols))
+        assert "dummy_xmit" in expected
+        listed = names("ftrace --no-inline --funcs='dummy_*[dummy]&!dummy:dummy_xmit'")
+        assert listed == expected - {"dummy_xmit"}
+    finally:
+        run(guest, "/busybox rmmod dummy")
+    assert "vfs_raed" in run(guest, "bpfgraph -T 'vfs_r*' -T '!vfs_raed' -- true", 2).err
+
+
+@on_6_12
+def test_rings_that_do_not_fit_in_memory_are_refused(guest):
+    refused = run(guest, "bpfgraph ftrace -m 2G -T vfs_read -- true", 2)
+    assert "ask for less with -m" in refused.err
+
+
+@on_6_12
+def test_perf_profiles_every_function_unless_told_otherwise(guest):
+    assert " vfs_read\n" in run(guest, "bpfgraph ftrace profile --no-inline -p 1 --dry-run").out

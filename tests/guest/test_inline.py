@@ -10,7 +10,8 @@ import pytest
 
 from graphtext import Graph, losses, totals
 from guest import kernel_folder
-from helpers import READ, READ_SHAPE, run, vmlinux
+from helpers import READ, run, vmlinux
+from symbolizer import llvm_frames, without_parts
 
 SITE = re.compile(r"<-([\w.]+)\+(0x\w+)/0x\w+(?: \[(\w+)\])?")
 EXAMPLE = "-G vfs_read -T shmem_file_read_iter -T touch_atime"
@@ -57,14 +58,9 @@ def compare_with_llvm(graph, path, module=None):
         # In a module every section starts at 0, and llvm-symbolizer takes the first.
         if site[0] in symbols and (not module or symbols[site[0]][1] == ".text")
     }
-    answers = subprocess.check_output(
-        ["llvm-symbolizer", f"--obj={path}", "--output-style=JSON"],
-        input="".join(f"{symbols[name][0] + offset - 1:#x}\n" for name, offset in chains),
-        text=True,
-    )
+    answers = llvm_frames(path, (symbols[name][0] + offset - 1 for name, offset in chains))
     inlined = 0
-    for (site, ours), answer in zip(chains.items(), answers.splitlines(), strict=True):
-        frames = json.loads(answer)["Symbol"]
+    for (site, ours), frames in zip(chains.items(), map(without_parts, answers), strict=True):
         names = [frame["FunctionName"] for frame in frames[:-1]]
         lines = [f"{os.path.basename(frame['FileName'])}:{frame['Line']}" for frame in frames]
         assert ours == {(*names, *lines)}, site
@@ -97,7 +93,7 @@ def test_fentry_call_sites_equal_llvm_symbolizers(guest):
     run(
         guest,
         f"bpfgraph -G 'sendto,close' -T {functions} --srcline --graph-opts retaddr,verbose "
-        "-o sites.txt -- workload tcp 3",
+        "--copies 1 -o sites.txt -- workload tcp 3",
     )
     sites, inlined = compare_with_llvm(
         Graph((guest.share / "sites.txt").read_text()), vmlinux(guest)
@@ -119,6 +115,57 @@ def test_a_modules_inline_frames_equal_llvm_symbolizers(guest):
     path = next((guest.kernel / "debug").rglob("dummy.ko"))
     sites, inlined = compare_with_llvm(graph, path, "dummy")
     assert sites >= 3 and inlined >= 2
+
+
+def test_only_recursion_makes_a_function_an_inline_frame_of_itself(bpfgraph):
+    path = next((kernel_folder("6.12") / "debug/lib/modules").glob("*/vmlinux"))
+    recursive = {"sysctl_print_dir", "pci_do_find_bus", "devlink_resource_find"}
+    split = {"vmpressure", "mem_cgroup_id_put_many", "memory_max_show", "wait_for_initramfs"}
+    table = subprocess.check_output(["llvm-nm", "-n", path], text=True)
+    symbols = [(int(a, 16), name) for a, name in re.findall(r"(?m)^(\w+) [tTW] (\S+)$", table)]
+    sites = [
+        (name, offset, end - start, start + offset - 1)
+        for (start, name), (end, _) in zip(symbols, symbols[1:])
+        if name in recursive | split
+        for offset in range(1, end - start, 8)
+    ]
+    text = "".join(
+        f"{name}() {{\n  callee(); /* <-{name}+{offset:#x}/{size:#x} */\n}}\n"
+        for name, offset, size, _ in sites
+    )
+    out = bpfgraph("export", "-i", "-", "-k", path, "-f", "jsonl", stdin=text).stdout
+    names = " ".join(json.loads(line)["function"] for line in out.splitlines())
+    chains = [chain.split() for chain in names.split("callee ")[1:]]
+    answers = llvm_frames(path, (site[3] for site in sites))
+
+    def repeats(names):
+        return any(a == b for a, b in zip(names, names[1:]))
+
+    # Beyond a function's last instruction, llvm-symbolizer gives no name.
+    assert [chain[:-1] for chain in chains] == [
+        [frame["FunctionName"] for frame in without_parts(frames)[:-1]] for frames in answers
+    ]
+    ours = {chain[-1] for chain in chains if repeats(chain)}
+    llvms = {f[-1]["FunctionName"] for f in answers if repeats([g["FunctionName"] for g in f])}
+    assert ours and ours == llvms & recursive and llvms & split
+
+
+@pytest.mark.kernels("6.12")
+def test_an_inline_frame_ends_with_its_last_call_and_not_with_an_interrupt(guest):
+    run(
+        guest,
+        "bpfgraph record --inline -G vfs_read -T shmem_file_read_iter,hrtimer_interrupt "
+        "-o /tmp/reads.bpfg -- workload reads 20000 && "
+        "bpfgraph export -i /tmp/reads.bpfg -f jsonl -o frames.jsonl",
+    )
+    frames = [json.loads(line) for line in (guest.share / "frames.jsonl").open()]
+    by_id = {frame["id"]: frame for frame in frames}
+    callers = Counter(
+        by_id[frame["parent"]]["function"]
+        for frame in frames
+        if frame["context"] == "hardirq" and by_id[frame["parent"]]["context"] == "task"
+    )
+    assert callers["vfs_read"] and set(callers) <= {"vfs_read", "shmem_file_read_iter"}
 
 
 def test_the_example_in_the_readme(guest):
@@ -198,15 +245,15 @@ def test_only_inline_downloads_and_later_runs_use_the_cache(guest):
 
 
 @pytest.mark.kernels("6.12")
-def test_a_trace_goes_on_while_dwarf_loads(guest):
-    """The ring holds 4,000 calls. The workload fills it several times before DWARF is indexed."""
+def test_every_call_has_its_inline_frames_however_slowly_dwarf_loads(guest):
+    """The workload would fill this ring of 4,000 calls several times while DWARF is indexed."""
     result = run(
         guest,
         f"echo 3 >/proc/sys/vm/drop_caches; bpfgraph {READ} --by-task -m 128K -o /tmp/out -- "
         "workload timed-reads 100 150 >/dev/null && cat /tmp/out",
     )
     roots = Graph(result.out, one_stack=True).roots
-    # Waiting for DWARF loses a quarter. A busy host can stall the agent for a few calls regardless.
+    # Waiting for DWARF in mid-run loses a quarter. A busy host can stall the agent regardless.
     assert totals(result.err)["calls"] + losses(result.err) == 60000 and len(roots) > 14250
-    assert "the rings were filling while DWARF loaded" in result.err
-    assert roots[0].shape() == READ_SHAPE and roots[-1].children[1].name == "new_sync_read"
+    whole = [root for root in roots if root.us and len(root.children) == 2]
+    assert len(whole) > 14000 and {root.children[1].name for root in whole} == {"new_sync_read"}

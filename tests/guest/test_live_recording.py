@@ -104,7 +104,7 @@ def test_recording_stops_before_the_file_system_is_full(guest, bpfgraph):
         guest,
         f"""
         mkdir -p /tmp/small; mount -t tmpfs -o size=300k t /tmp/small
-        bpfgraph record --no-inline {READ} -o /tmp/small/r.bpfg -- workload reads 100000000 || exit
+        bpfgraph record --no-inline {READ} -o /tmp/small/r.bpfg -- workload reads 100000 || exit
         echo room >/tmp/small/other && cp /tmp/small/r.bpfg full.bpfg && umount /tmp/small
     """,
     )

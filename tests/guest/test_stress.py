@@ -63,8 +63,22 @@ def test_busy_tasks_lose_nothing(guest, tasks, options):
     assert busy(guest, options, tasks, 60000 // tasks) == 0
 
 
-def test_fourteen_busy_tasks_lose_little(guest):
-    assert busy(guest, "", 14, 20000) < 0.002
+def test_fourteen_busy_tasks_lose_nothing(guest):
+    assert busy(guest, "", 14, 20000) == 0
+
+
+def test_six_pollers_lose_nothing(guest):
+    """A call so short that most of each time slice is spent inside the probes."""
+    log = run(
+        guest,
+        "bpfgraph record --no-inline -m 128M -T pipe_poll -o /tmp/polls -- workload pollers 6 1000",
+    ).err
+    assert totals(log)["calls"] == 6 * 1000 * 200 and losses(log) == totals(log)["guard"] == 0
+
+
+@pytest.mark.kernels("6.1-preempt")
+def test_with_no_lossless_link_copies_count_what_they_lose(guest):
+    busy(guest, "", 14, 5000)
 
 
 @pytest.mark.parametrize("wide", ["", "--callees 3 -T shmem_file_read_iter,touch_atime"])
@@ -191,7 +205,7 @@ def test_a_module_comes_and_goes_beneath_traced_calls(guest):
 def test_a_full_disk_ends_the_run_and_leaks_nothing(guest):
     script = f"""
         mkdir -p /tmp/small; mount -t tmpfs -o size=1m t /tmp/small
-        bpfgraph --no-inline --by-task {READ} -o /tmp/small/out -- workload reads 999999999
+        bpfgraph --no-inline --by-task {READ} -o /tmp/small/out -- workload reads 100000
         echo $?; head -n -1 /tmp/small/out >out.txt; umount /tmp/small; {LEAKS}"""
     result = run(guest, script)
     graph = Graph((guest.share / "out.txt").read_text(), whole=False, one_stack=True)

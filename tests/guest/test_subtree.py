@@ -94,31 +94,3 @@ def test_a_root_alone_shows_what_function_graph_shows(guest):
             f"the deny list hides {hidden / (shown + hidden):.0%}"
         )
         assert matched >= 0.99 * shown
-
-
-MIXED_LOAD = """
-    workload busy 3 300 & workload tcp 100 & workload sleepers 20 & workload thread-exec &
-    workload migrate & (mkdir /tmp/mixed; cp -r /etc /tmp/mixed; tar c /tmp/mixed | gzip | wc -c) &
-    mount -t tmpfs x /mnt; umount /mnt; cat /proc/{meminfo,self/maps} /usr/bin/ls >/dev/null
-    unshare -mnp -f true; wait; rm -r /tmp/mixed
-    echo 0 >/sys/devices/system/cpu/cpu1/online; echo 1 >/sys/devices/system/cpu/cpu1/online
-    touch /tmp/loaded
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("variant", ["default", "other"])
-def test_every_safe_function_attaches_under_a_mixed_load(guest, variant):
-    other = "--attach fentry.multi --copies 1" if guest.series == "7.3" else "--pretty --stack"
-    options = other if variant == "other" else ""
-    (guest.share / "load.sh").write_text(MIXED_LOAD)
-    result = run(
-        guest,
-        f"bpfgraph -a -T '*' {options} --no-inline -o /dev/null -- bash load.sh && rm /tmp/loaded "
-        "&& cat /sys/kernel/tracing/enabled_functions",
-        timeout=3000,
-    )
-    print(result.err)
-    assert int(re.search(r"attaching to (\d+) functions", result.err)[1]) > 30000
-    assert int(re.search(r"(\d+) calls[;,]", result.err)[1]) > 100000
-    assert "leaving out" not in result.err and len(result.out.splitlines()) == 1

@@ -153,7 +153,7 @@ def test_kill_9_leaves_nothing_attached_and_tracefs_was_never_touched(guest):
         mkfifo /tmp/started
         bpfgraph --no-inline {READ} -- bash -c 'echo $$ >/tmp/started; exec sleep 60' >/dev/null &
         read child </tmp/started
-        objects | grep -q on_plain_entry || exit 1
+        objects | grep -qE 'on_fast_entry|on_session' || exit 1
         grep -q vfs_read /sys/kernel/tracing/enabled_functions || exit 1
         [ "$before" = "$(settings)" ] || exit 3
         kill -9 $!; wait
@@ -195,10 +195,7 @@ def test_a_signal_ends_a_blocked_run_only_when_it_is_repeated_later(guest, gap, 
 
 @pytest.mark.parametrize("workload", ["reads 20000", "busy 4 5000"])
 def test_with_a_tiny_ring_printed_plus_lost_is_the_known_total(guest, workload):
-    copies = "--copies 4" if guest.series == "7.3" else ""
-    result = run(
-        guest, f"bpfgraph --no-inline {READ} {copies} -m 4K --by-task -- workload {workload}"
-    )
+    result = run(guest, f"bpfgraph --no-inline {READ} -m 4K --by-task -- workload {workload}")
     graph, figures = Graph(result.out, one_stack=True), totals(result.err)
     whole = [node for node in graph.nodes() if node.us is not None]
     assert figures["ring_full"] > 0 and graph.lost_events > 0
@@ -225,8 +222,14 @@ def busy_tasks(guest, options, tasks, reads):
 
 
 @pytest.mark.kernels("6.12", "7.3", "6.12-preempt")
-def test_six_busy_tasks_on_two_cpus_lose_next_to_nothing(guest):
+def test_six_busy_tasks_on_two_cpus_lose_nothing(guest):
     missing, figures = busy_tasks(guest, "", 6, 20000)
+    assert missing == figures["guard"] == 0
+
+
+@pytest.mark.kernels("7.3")
+def test_with_copies_six_busy_tasks_lose_next_to_nothing(guest):
+    missing, figures = busy_tasks(guest, "--attach fentry.multi", 6, 20000)
     assert missing < 0.001 * 4 * 6 * 20000
     assert missing <= figures["no_exit"] + figures["guard"]
 

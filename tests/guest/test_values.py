@@ -8,7 +8,11 @@ from graphtext import Graph, totals
 from helpers import READ, run, trace
 
 POINTER = r"0xff[0-9a-f]{14}"
-KINDS = {"6.1": ["fentry"], "6.12": ["fentry", "kprobe.multi"], "7.3": ["auto", "kprobe.multi"]}
+KINDS = {
+    "6.1": ["fentry"],
+    "6.12": ["fentry", "kprobe.multi"],
+    "7.3": ["fentry.multi", "kprobe.multi"],
+}
 
 
 def open_function(guest):
@@ -104,6 +108,14 @@ def test_slower_than_keeps_exactly_the_two_slow_reads(guest):
     assert "kept 2 of 2000 root calls" in result.err and totals(result.err)["calls"] == 4000
 
 
+def marked(text):
+    """Each call that --errors marks, with the words that it uses."""
+    marks = (
+        (node, re.search(r"\((origin|at or beneath)", node.closing)) for node in Graph(text).nodes()
+    )
+    return [(node.name, mark[1]) for node, mark in marks if mark]
+
+
 def test_errors_ends_at_the_function_that_rejected_the_option(guest):
     functions = "path_mount,vfs_parse_fs_param,shmem_parse_one,put_fs_context"
     result = run(
@@ -112,10 +124,27 @@ def test_errors_ends_at_the_function_that_rejected_the_option(guest):
         "'mount -t tmpfs x /mnt; umount /mnt; mount -t tmpfs -o size=banana x /mnt'",
         status=32,
     )
-    graph = Graph(result.out)
-    (origin,) = (node for node in graph.nodes() if "(origin" in node.closing)
-    assert len(graph.roots) == 1 and origin.name == "shmem_parse_one"
-    assert re.search(r"ret=-22 \(origin: shmem.c:\d+\)", origin.closing)
+    # It calls the option parser, which is not traced and has EINVALs of its own.
+    assert len(Graph(result.out).roots) == 1 and marked(result.out) == [
+        ("shmem_parse_one", "at or beneath")
+    ]
+    assert re.search(r"ret=-22 \(at or beneath: shmem.c:\d+\)", result.out)
+
+
+@pytest.mark.kernels("6.1", "6.12")
+def test_a_call_is_the_origin_only_if_its_callees_were_traced(guest):
+    banana = "-- mount -t tmpfs -o size=banana x /mnt"
+    out = run(guest, f"bpfgraph --no-inline -G mount --callees 2 --errors {banana}", status=32).out
+    assert [words for _, words in marked(out)] == ["at or beneath"]
+
+    # The root also fails for "source", which the option parser does not know.
+    root = "-G shmem_parse_one --callees 1 --errors=EINVAL"
+    out = run(guest, f"bpfgraph --no-inline {root} --record /tmp/e.bpfg {banana}", status=32).out
+    assert marked(out) == [("shmem_parse_one", "origin")]
+    assert run(guest, "bpfgraph -i /tmp/e.bpfg").out == out
+    for narrower in ("-N __fs_parse", "--graph-opts depth=1"):
+        out = run(guest, f"bpfgraph -i /tmp/e.bpfg {narrower}").out
+        assert marked(out) == [("shmem_parse_one", "at or beneath")]
 
 
 @pytest.mark.kernels("6.12")
@@ -136,6 +165,35 @@ def test_stack_shows_the_callers_of_each_root(guest):
         assert callers[-2:] == ["shmem_file_read_iter", "file_accessed (inline)"], callers
         order = ["do_syscall_64", "__x64_sys_pread64", "vfs_read", "new_sync_read (inline)"]
         assert [name for name in callers if name in order] == order
+
+
+@pytest.mark.kernels("6.12", "7.3")
+def test_stack_shows_a_traced_caller_once(guest):
+    for kind in ("fentry", "kprobe.multi"):
+        out = run(
+            guest,
+            f"bpfgraph --no-inline --attach {kind} -t function --func-opts call-graph "
+            "-T vfs_read,touch_atime -- workload reads 1",
+        ).out
+        callers = re.findall(r"=> (\w+)", out[out.rindex("touch_atime <-") :])
+        assert callers.count("vfs_read") == 1 and "__x64_sys_pread64" in callers, out
+
+
+def test_pretty_names_the_root_of_a_mount_as_a_path_does(guest):
+    graph = trace(
+        guest,
+        "--pretty -G chdir,openat -T vfs_open,set_fs_pwd,d_lookup,__d_lookup_rcu -- bash -c "
+        "'cd /tmp; : </tmp; : </tmp/file; cd /'",
+    )
+    assert [re.search('path="(.*?)"', node.args)[1] for node in graph.nodes("set_fs_pwd")] == [
+        "tmp",
+        "/",
+    ]
+    assert [node.args.split(",")[0] for node in graph.nodes("vfs_open")][-2:] == [
+        'path="tmp"',
+        'path="file"',
+    ]
+    assert any(node.args.startswith('parent="tmpfs:/"') for node in graph.nodes("__d_lookup_rcu"))
 
 
 def test_nosleep_time_leaves_out_time_switched_out(guest):

@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdint.h>
@@ -105,18 +106,69 @@ static void timed_reads(void)
 	printf("%.2f\n", (double)best / (double)number(0));
 }
 
-/* TASKS COUNT: that many child processes, spread evenly over two CPUs, each with COUNT reads. */
-static void busy(void)
+/* Runs `body` in as many child processes as the first operand says, spread evenly over two CPUs. */
+static void on_both_cpus(void (*body)(void))
 {
 	for (int task = 0; task < number(0); task++) {
 		if (check(fork()) == 0) {
 			pin(0, task % 2);
-			read_times(small_file(), number(1));
+			body();
 			_exit(0);
 		}
 	}
 	while (wait(NULL) > 0)
 		continue;
+}
+
+static void read_count_times(void)
+{
+	read_times(small_file(), number(1));
+}
+
+/* TASKS COUNT: that many processes, each with COUNT reads. */
+static void busy(void)
+{
+	on_both_cpus(read_count_times);
+}
+
+#define PIPES 200
+
+static void poll_pipes(void)
+{
+	static struct pollfd pipes[PIPES];
+
+	for (int i = 0, ends[2]; i < PIPES && !pipes[i].events; i++) {
+		check(pipe(ends));
+		pipes[i] = (struct pollfd){ ends[0], POLLIN };
+	}
+	check(poll(pipes, PIPES, 0));
+}
+
+static void poll_count_times(void)
+{
+	for (long times = number(1); times--;)
+		poll_pipes();
+}
+
+/* TASKS COUNT: that many processes, each of which polls 200 pipes COUNT times. */
+static void pollers(void)
+{
+	on_both_cpus(poll_count_times);
+}
+
+/* COUNT POLLS: from CPU 0, sends that many datagrams to loopback, and polls pipes between them. */
+static void datagrams(void)
+{
+	struct sockaddr_in address = { AF_INET, htons(7777), { htonl(INADDR_LOOPBACK) } };
+	int endpoint = (int)check(socket(AF_INET, SOCK_DGRAM, 0));
+
+	pin(0, 0);
+	check(bind(endpoint, (void *)&address, sizeof(address)));
+	for (long times = number(0); times--;) {
+		poll_count_times();
+		check(sendto(endpoint, "", 1, 0, (void *)&address, sizeof(address)));
+	}
+	usleep(300000);
 }
 
 /* COUNT: that many short-lived children, ten at a time, each with one read. */
@@ -357,6 +409,8 @@ int main(int argc, char **argv)
 		{ "reads", 1, reads },
 		{ "timed-reads", 2, timed_reads },
 		{ "busy", 2, busy },
+		{ "pollers", 2, pollers },
+		{ "datagrams", 2, datagrams },
 		{ "forks", 1, forks },
 		{ "family", 0, family },
 		{ "waiters", 1, waiters },

@@ -88,7 +88,7 @@ static void call(int level, const struct callee *callee)
 
 int main(int argc, char **argv)
 {
-	struct recording_info info = {};
+	const struct trace_info info = { HAS_DWARF, .cpus = 2 };
 	struct code code = {};
 	uint64_t calls, tasks = RUNNING;
 	int stop = 0;
@@ -98,8 +98,7 @@ int main(int argc, char **argv)
 		notice("usage: synthesize CALLS FILE [TASKS]");
 		return 2;
 	}
-	info_add_number(&info, "cpus", 2);
-	info_add_number(&info, "has_dwarf", true);
+
 	make_code(&code);
 
 	int error = recorder_create(
@@ -118,7 +117,7 @@ int main(int argc, char **argv)
 	if (!error)
 		recorder_put(recorder, &(struct event){ .kind = EVENT_END, .at = event.at });
 	error = recorder_destroy(recorder) ?: error;
-	info_deinit(&info);
+
 	code_deinit(&code);
 	return error || stop ? 2 : 0;
 }

@@ -4,12 +4,11 @@
 
 #include "analysis/quantiles.h"
 #include "base/file.h"
-#include "output/chrome.h"
-#include "output/flamegraph.h"
-#include "output/folded.h"
-#include "output/jsonl.h"
+#include "output/export.h"
 #include "output/report_text.h"
 #include "unit.h"
+
+extern const struct export_format chrome_format, jsonl_format, folded_format, flamegraph_format;
 
 static int compare_numbers(const void *left, const void *right)
 {
@@ -130,6 +129,23 @@ TEST(tasks_that_claim_each_other_as_parents_all_show)
 		     "         4        4        4 |c\n");
 }
 
+TEST(a_long_line_of_descent_is_indented_only_so_far)
+{
+	struct writer *writer = begin_capture();
+	struct task_tree tree = {};
+
+	for (uint32_t tid = 2; tid < 1002; tid++)
+		task_tree_put(&tree, &(struct step){ .at.task = { tid, tid, tid - 1, "sh" } });
+	task_tree_put(&tree, &(struct step){ .kind = STEP_END });
+	report_print_tasks(writer, &tree);
+	task_tree_deinit(&tree);
+
+	autofree char *text = end_capture(writer);
+
+	assert_non_null(strstr(text, " [999] sh\n"));
+	assert_in_range(strlen(text), 0, 1000 * 110);
+}
+
 static const struct task hostile = { 7, 7, 0, "\"\\<a>&;\n\033[m\xff'é" };
 #define HARMLESS "\"\\<a>&;??[m?'é"
 
@@ -170,12 +186,15 @@ TEST(a_hostile_name_stays_a_string_in_json)
 	static const char *const in_chrome[] = { "/traceEvents/1/args/name",
 						 "/traceEvents/2/args/args" };
 	static const char *const in_jsonl[] = { "/comm", "/retval" };
+	const struct totals *totals = &(struct totals){};
 
 	for (int i = 0; i < 2; i++) {
 		struct writer *chrome = begin_capture(), *jsonl = begin_capture();
+		struct export_target to = { chrome, .has_times = true, .totals = &totals };
 
-		make_call(chrome_printer_create(chrome, true), NULL);
-		make_call(jsonl_printer_create(jsonl, true), NULL);
+		make_call(chrome_format.create_sink(&to), NULL);
+		to.writer = jsonl;
+		make_call(jsonl_format.create_sink(&to), NULL);
 		expect_harmless_member(chrome, in_chrome[i]);
 		expect_harmless_member(jsonl, in_jsonl[i]);
 	}
@@ -187,8 +206,8 @@ TEST(a_hostile_name_stays_text_in_trees)
 	struct writer *writers[] = { begin_capture(), begin_capture(), begin_capture() };
 
 	make_call(NULL, &tree);
-	folded_print(writers[0], &tree);
-	flamegraph_print(writers[1], &tree, "title");
+	folded_format.print_tree(&(struct export_target){ writers[0] }, &tree);
+	flamegraph_format.print_tree(&(struct export_target){ writers[1], "title" }, &tree);
 	report_print(writers[2], &tree, &(struct report_style){ .keys = tree.keys });
 	call_tree_deinit(&tree);
 

@@ -1,11 +1,12 @@
 /* The small shared helpers. */
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "capture/deny.h"
+#include "kernel/deny.h"
 #include "unit.h"
 
 TEST(a_map_agrees_with_an_array)
@@ -55,11 +56,26 @@ TEST(controls_and_broken_characters_become_question_marks)
 
 TEST(the_deny_list_takes_primitives_and_spares_their_users)
 {
-	assert_non_null(deny_reason("rcu_read_unlock_special"));
-	assert_non_null(deny_reason("__rcu_read_lock"));
-	assert_non_null(deny_reason("_raw_spin_lock_irqsave"));
-	assert_non_null(deny_reason("rcu_note_context_switch.part.0"));
-	assert_null(deny_reason("__d_lookup_rcu"));
-	assert_null(deny_reason("mutex_lock"));
-	assert_null(deny_reason("_"));
+	assert_non_null(deny_reason("rcu_read_unlock_special", false));
+	assert_non_null(deny_reason("__rcu_read_lock", false));
+	assert_non_null(deny_reason("_raw_spin_lock_irqsave", false));
+	assert_non_null(deny_reason("rcu_note_context_switch.part.0", false));
+	assert_null(deny_reason("__d_lookup_rcu", false));
+	assert_null(deny_reason("mutex_lock", false));
+	assert_null(deny_reason("_", false));
+}
+
+TEST(the_floor_of_a_key_is_the_last_item_up_to_it)
+{
+	ARRAY(uint64_t) keys = {};
+
+	assert_null(array_floor(&keys, 5));
+	*array_add(&keys) = 5;
+	*array_add(&keys) = 5;
+	*array_add(&keys) = 9;
+	assert_null(array_floor(&keys, 4));
+	assert_ptr_equal(array_floor(&keys, 5), &keys.at[1]);
+	assert_ptr_equal(array_floor(&keys, 8), &keys.at[1]);
+	assert_ptr_equal(array_floor(&keys, UINT64_MAX), &keys.at[2]);
+	free(keys.at);
 }

@@ -56,7 +56,7 @@ static void expect(const char *path, const char *file, const char *contents, con
 	assert_false(child->top);
 	cgroup_destroy(top);
 	cgroup_destroy(child);
-	runtimes_forget(&runtimes);
+	runtimes_deinit(&runtimes);
 }
 
 TEST(docker_containers_are_named_under_both_cgroup_drivers)

@@ -1,6 +1,6 @@
 /* The text of the graph: columns, folding, banners and marks. */
 #include "base/clock.h"
-#include "output/columns.h"
+#include "model/columns.h"
 #include "script.h"
 #include "unit.h"
 

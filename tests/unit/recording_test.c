@@ -1,17 +1,16 @@
-/* A recording that is cut at any byte, or has any byte flipped, gives its intact chunks and a
- * message. */
+/* A recording that is cut or flipped at any byte gives its intact chunks and a message. */
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "pipeline/pipeline.h"
 #include "recording/chunk_reader.h"
 #include "recording/player.h"
 #include "recording/recorder.h"
 #include "stack/reconstructor.h"
 #include "unit.h"
 
-/* Each second has a chunk, with one whole call of a function of its own beneath a root that spans
- * all. */
+/* Each second has a chunk, with one call of a function of its own. One root spans them all. */
 #define SECONDS 4
 #define LEAF_TIME 500
 
@@ -28,14 +27,13 @@ static int write_recording(void)
 {
 	int file = memfd_create("recording", 0), stop = 0;
 	autofree char *path = must_format("/proc/self/fd/%d", file);
-	struct recording_info info = {};
+	const struct trace_info info = { .release = "test" };
 	struct recorder *recorder;
 	struct code code = {};
 	struct event event = { .kind = EVENT_ENTRY,
 			       .at = { NS_PER_SECOND, { 7, 7, 1, "cat" } },
 			       .function = code_function(&code, "root", 4, NULL) };
 
-	info_add(&info, "release", "test");
 	assert_int_equal(
 		recorder_create(&recorder,
 				&(struct recorder_options){ path, UINT64_MAX, .stop = &stop },
@@ -58,7 +56,6 @@ static int write_recording(void)
 	recorder_put(recorder, &event);
 	recorder_put(recorder, &(struct event){ .kind = EVENT_END, .at = event.at });
 	assert_int_equal(recorder_destroy(recorder), 0);
-	info_deinit(&info);
 	code_deinit(&code);
 	return file;
 }
@@ -93,9 +90,7 @@ static struct outcome replay(const char *data, size_t size)
 	struct outcome outcome = { { observe, ignore_destroy } };
 	struct reconstructor *reconstructor =
 		reconstructor_create(&(struct reconstructor_options){}, &outcome.sink);
-	struct recording_info info = {};
-	struct player *player = NULL;
-	struct debug_info no_dwarf = {};
+	struct source *player;
 	struct code code = {};
 	struct reader input;
 
@@ -103,15 +98,15 @@ static struct outcome replay(const char *data, size_t size)
 	assert_int_equal(reader_init(&input, path), 0);
 	assert_true(is_recording(&input));
 	dup2(messages, STDERR_FILENO);
-	outcome.error = player_create(&player, &input, &code, &no_dwarf, &info) ?:
-				player_run(player, reconstructor_input(reconstructor), &(int){ 0 });
+	outcome.error =
+		player_create(&player, &input, &(struct view){}, &code) ?:
+			pipeline_pump(player, reconstructor_input(reconstructor), &(int){ 0 });
 	dup2(real_stderr, STDERR_FILENO);
 	outcome.said_something = lseek(messages, 0, SEEK_END) > 0;
-	assert_true(outcome.error || strcmp(info_get(&info, "release"), "test") == 0);
-	player_destroy(player);
+	assert_true(outcome.error || strcmp(player->info.release, "test") == 0);
+	player->destroy(player);
 	reader_deinit(&input);
 	reconstructor_destroy(reconstructor);
-	info_deinit(&info);
 	code_deinit(&code);
 	return outcome;
 }

@@ -1,5 +1,5 @@
 /* The default size of the rings, on machines that no guest can stand in for. */
-#include "capture/collector.h"
+#include "collect/collector.h"
 #include "unit.h"
 
 static uint64_t default_megabytes(uint32_t online, uint32_t possible)

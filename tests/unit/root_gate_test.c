@@ -1,4 +1,6 @@
 /* Keeping whole root calls, and finding where an error began. */
+#include <stdio.h>
+
 #include "script.h"
 #include "unit.h"
 
@@ -9,7 +11,7 @@ static struct script gated_script(struct root_test test, size_t limit)
 	s.style.columns.duration = s.style.columns.cpu = false;
 	s.options.values.retval = test.error != 0;
 	s.root_test = test;
-	s.root_limit = limit;
+	s.root_limits = (struct root_limits){ limit, SIZE_MAX };
 	return s;
 }
 
@@ -68,21 +70,75 @@ TEST(an_error_in_an_interrupt_is_not_the_origin)
 	script_expect(&s, "root() {\n  handler(); /* ret=-5 */\n} /* root ret=-5 (origin) */\n");
 }
 
-TEST(a_long_root_keeps_its_latest_calls_and_counts_the_rest)
+TEST(an_origin_is_in_doubt_if_anything_beneath_it_went_unseen)
 {
-	struct script s = gated_script((struct root_test){ .error = ANY_ERROR }, 4);
+	struct script s = gated_script((struct root_test){ .error = ANY_ERROR }, 100);
 
 	script_start(&s);
-	script_enter(&s, 0, "root", NULL);
+	leaf(&s, "opaque", -EIO);
+	script_enter(&s, 0, "opaque", NULL);
+	leaf(&s, "seen", -EIO);
+	script_return(&s, 0, "opaque", -EIO);
+	script_enter(&s, 0, "with_a_gap", NULL);
+	s.next.lost_events = 2;
+	script_put(&s, EVENT_LOSS, 0, NULL);
+	script_return(&s, 0, "with_a_gap", -EIO);
+	script_expect(&s, "opaque(); /* ret=-5 (at or beneath) */\n"
+			  "opaque() {\n"
+			  "  seen(); /* ret=-5 (origin) */\n"
+			  "} /* opaque ret=-5 */\n"
+			  "CPU:0 [LOST 2 EVENTS]\n"
+			  "with_a_gap(); /* ret=-5 (at or beneath) */\n");
+}
+
+/* The error begins early, and a long clean-up follows. */
+static void fail_then_clean_up(struct script *s)
+{
+	script_start(s);
+	script_enter(s, 0, "root", NULL);
+	script_enter(s, 0, "attempt", NULL);
+	leaf(s, "failing", -EIO);
+	script_return(s, 0, "attempt", -EIO);
 	for (int i = 0; i < 1000; i++)
-		leaf(&s, "fine", 0);
-	leaf(&s, "failing", -EIO);
-	script_return(&s, 0, "root", -EIO);
-	script_expect(&s, "root() {\n"
-			  "  /* 1000 earlier calls in this root are left out */\n"
-			  "  failing(); /* ret=-5 (origin) */\n"
-			  "} /* root ret=-5 */\n");
-	assert_int_equal(s.roots.omitted_calls, 1000);
+		leaf(s, "fine", i);
+	script_return(s, 0, "root", -EIO);
+}
+
+#define FAILED_ATTEMPT                           \
+	"root() {\n"                             \
+	"  attempt() {\n"                        \
+	"    failing(); /* ret=-5 (origin) */\n" \
+	"  } /* attempt ret=-5 */\n"
+
+TEST(a_long_root_comes_out_whole_with_its_origin)
+{
+	struct script s = gated_script((struct root_test){ .error = ANY_ERROR }, 50);
+	static char expected[32768] = FAILED_ATTEMPT;
+	char *end = expected + strlen(expected);
+
+	for (int i = 0; i < 1000; i++)
+		end += sprintf(end, "  fine(); /* ret=0x%x */\n", i);
+	strcpy(end, "} /* root ret=-5 */\n");
+	fail_then_clean_up(&s);
+	script_expect(&s, expected);
+	assert_int_equal(s.roots.omitted_calls, 0);
+}
+
+TEST(a_root_past_all_room_keeps_its_origin_and_latest_calls_and_counts_the_rest)
+{
+	struct script s = gated_script((struct root_test){ .error = ANY_ERROR }, 2);
+
+	s.root_limits.packed_bytes = 0;
+	fail_then_clean_up(&s);
+	script_expect(&s, FAILED_ATTEMPT "CPU:0 [LOST 1990 EVENTS]\n"
+					 "  /* 995 earlier calls in this root are left out */\n"
+					 "  fine(); /* ret=0x3e3 */\n"
+					 "  fine(); /* ret=0x3e4 */\n"
+					 "  fine(); /* ret=0x3e5 */\n"
+					 "  fine(); /* ret=0x3e6 */\n"
+					 "  fine(); /* ret=0x3e7 */\n"
+					 "} /* root ret=-5 */\n");
+	assert_int_equal(s.roots.omitted_calls, 995);
 }
 
 TEST(a_long_root_that_is_already_slow_stays_whole)

@@ -25,18 +25,24 @@ void script_start(struct script *self)
 	assert_int_equal(writer_create(&self->writer, first_path, 0600), 0);
 	self->writer->path = self->path = must_format("/proc/self/fd/%d", self->writer->fd);
 
+	self->style.values = self->options.values;
+
 	struct step_sink *sink = graph_printer_create(self->writer, &self->style);
 
 	if (self->threshold)
 		sink = threshold_create(self->threshold, sink);
-	if (self->root_limit)
-		sink = root_gate_create(&self->root_test, self->root_limit, &self->roots, sink);
+	if (self->root_limits.steps)
+		sink = root_gate_create(&self->root_test, &self->root_limits, &self->roots, sink);
 	self->reconstructor = reconstructor_create(&self->options, sink);
 }
 
 struct function *script_function(struct script *self, const char *name)
 {
-	return code_function(&self->code, name, strlen(name), NULL);
+	struct function *function = code_function(&self->code, name, strlen(name), NULL);
+
+	/* All that a function calls is traced, unless its name says otherwise. */
+	function->own_errors = strstr(name, "opaque") ? 0 : UINT64_MAX;
+	return function;
 }
 
 void script_put(struct script *self, enum event_kind kind, uint64_t time, const char *name)

@@ -11,7 +11,7 @@ struct script {
 	struct reconstructor_options options;
 	uint64_t threshold;
 	struct root_test root_test;
-	size_t root_limit; /* 0 for no gate */
+	struct root_limits root_limits; /* zeroes for no gate */
 
 	/* Each event starts as a copy of this one; the depth follows the calls. */
 	struct event next;

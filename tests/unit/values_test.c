@@ -1,5 +1,5 @@
 /* The notation of arguments and return values. */
-#include "symbols/values.h"
+#include "model/values.h"
 
 #include <string.h>
 
@@ -76,4 +76,21 @@ TEST(arguments_take_a_word_for_each_eight_bytes)
 	arguments.strings[3] = memset(cut, 'x', sizeof(cut) - 1);
 	arguments_format(text, &arguments, prototype, &pretty);
 	assert_non_null(strstr(text, "xx\"..., ..."));
+}
+
+TEST(a_copy_of_arguments_keeps_its_strings_when_it_moves)
+{
+	char string[] = "name";
+	struct arguments *copy =
+		arguments_copy(&(struct arguments){ { 7, 8 }, 2, .strings = { "", NULL, string } });
+	size_t size = arguments_size(copy);
+	autofree struct arguments *moved = memcpy(must_alloc(1, size), copy, size);
+
+	string[0] = '\0';
+	free(copy);
+	arguments_relocate(moved);
+	assert_int_equal(moved->words[1], 8);
+	assert_string_equal(moved->strings[0], "");
+	assert_null(moved->strings[1]);
+	assert_string_equal(moved->strings[2], "name");
 }

@@ -1,34 +1,31 @@
 /* Merges the paths that lead from an entry, or to it, one level at a time. */
 #include "analysis/chains.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
 const char *const chain_mode_names[] = { "graph", "fractal", "flat", "folded", "none" };
 
-static void add_strand(struct link *link, struct strand strand)
+static void add_share(struct link *link, struct share share)
 {
-	*array_add(&link->strands) = strand;
-	link->weight += strand.weight;
-	link->calls += strand.calls;
+	*array_add(&link->shares) = share;
+	link->weight += share.weight;
+	link->calls += share.calls;
 }
 
-void chains_init(struct chains *self, const struct call_tree *tree, const struct entry *entry,
+void chains_init(struct chains *self, struct entries *entries, const struct entry *entry,
 		 const struct chain_style *style)
 {
-	*self = (struct chains){ tree, style, { .label = entry->label } };
+	entry = entries_with_paths(entries, entry);
+	*self = (struct chains){ entries->tree, style, { .label = entry->label } };
 	if (!entry->label)
-		add_strand(&self->top,
-			   (struct strand){ &entry->group->path, entry->total, entry->calls });
+		add_share(&self->top,
+			  (struct share){ &entry->group->path, entry->total, entry->calls });
 	array_each(occurrence, &entry->occurrences) {
 		const struct path *path = occurrence->path;
 
 		if (style->callee_first)
-			add_strand(&self->top,
-				   (struct strand){ path, occurrence->weight, path->calls });
+			add_share(&self->top,
+				  (struct share){ path, occurrence->weight, path->calls });
 		else if (occurrence->outermost)
-			add_strand(&self->top, (struct strand){ path, path->total, path->calls });
+			add_share(&self->top, (struct share){ path, path->total, path->calls });
 	}
 }
 
@@ -41,15 +38,15 @@ void chains_deinit(struct chains *self)
 			continue;
 		}
 		free(link->children.at);
-		free(link->strands.at);
+		free(link->shares.at);
 		link = link->parent;
 	}
 }
 
 /* `by_label` holds the index, plus 1, of each child so far. */
-static void extend(struct link *link, struct map *by_label, struct strand strand)
+static void extend(struct link *link, struct map *by_label, struct share share)
 {
-	const struct label *label = strand.path->label;
+	const struct label *label = share.path->label;
 	uintptr_t number = (uintptr_t)map_get(by_label, label->id);
 
 	if (!number) {
@@ -58,38 +55,37 @@ static void extend(struct link *link, struct map *by_label, struct strand strand
 		number = link->children.count;
 		map_put(by_label, label->id, (void *)number);
 	}
-	add_strand(&link->children.at[number - 1], strand);
+	add_share(&link->children.at[number - 1], share);
 }
 
-static void follow_callees(struct link *link, struct map *by_label, const struct strand *strand)
+static void follow_callees(struct link *link, struct map *by_label, const struct share *share)
 {
-	link->own += strand->path->self;
-	link->own_calls += strand->path->calls;
-	for (const struct path *path = strand->path->first_child; path; path = path->next_sibling)
-		extend(link, by_label, (struct strand){ path, path->total, path->calls });
+	link->own += share->path->self;
+	link->own_calls += share->path->calls;
+	for (const struct path *path = share->path->first_child; path; path = path->next_sibling)
+		extend(link, by_label, (struct share){ path, path->total, path->calls });
 }
 
-static void follow_callers(struct link *link, struct map *by_label, const struct strand *strand)
+static void follow_callers(struct link *link, struct map *by_label, const struct share *share)
 {
-	const struct path *from = strand->path;
+	const struct path *from = share->path;
 
 	if (!from->label) {
 		/* A group's chains begin wherever its time was spent. */
 		for (const struct path *path = from; (path = path_next(from, path));) {
 			if (path->self)
 				extend(link, by_label,
-				       (struct strand){ path, path->self, path->calls });
+				       (struct share){ path, path->self, path->calls });
 		}
 	} else if (from->parent->label) {
-		extend(link, by_label,
-		       (struct strand){ from->parent, strand->weight, strand->calls });
+		extend(link, by_label, (struct share){ from->parent, share->weight, share->calls });
 	} else {
-		link->own += strand->weight;
-		link->own_calls += strand->calls;
+		link->own += share->weight;
+		link->own_calls += share->calls;
 	}
 }
 
-static int compare_links(const void *left, const void *right)
+static int compare_links(const void *left, const void *right, void *unused)
 {
 	const struct link *a = left, *b = right;
 
@@ -107,6 +103,14 @@ static uint64_t whole_of(const struct chains *self, const struct link *link)
 								     self->tree->total;
 }
 
+bool chains_may_show(const struct call_tree *tree, const struct entry *entry,
+		     const struct chain_style *style)
+{
+	const struct chains chains = { tree, style, { .weight = entry->total } };
+
+	return style->mode != CHAINS_NONE && chains_shows(&chains, &chains.top);
+}
+
 bool chains_shows(const struct chains *self, const struct link *link)
 {
 	if (self->style->mode == CHAINS_FRACTAL && !link->parent)
@@ -114,18 +118,33 @@ bool chains_shows(const struct chains *self, const struct link *link)
 	return reaches(self, link->weight, whole_of(self, link));
 }
 
+/* Replaces its children with one link, "...". */
+static void cut_beneath(struct link *link)
+{
+	static const struct label rest = { .text = "...", .name = "...", .function = &rest };
+	struct link merged = { &rest, link, .depth = link->depth + 1, .branched = true };
+
+	array_each(child, &link->children) {
+		merged.own = merged.weight += child->weight;
+		merged.own_calls = merged.calls += child->calls;
+		free(child->shares.at);
+	}
+	link->children.at[0] = merged;
+	link->children.count = 1;
+}
+
 static void work_out(const struct chains *self, struct link *link)
 {
-	struct map by_label = {};
+	autofree struct map by_label = {};
 
-	array_each(strand, &link->strands)
+	array_each(share, &link->shares)
 		(self->style->callee_first ? follow_callers : follow_callees)(link, &by_label,
-									      strand);
-	if (link->children.count)
-		qsort(link->children.at, link->children.count, sizeof(*link), compare_links);
-	map_deinit(&by_label, NULL);
-	free(link->strands.at);
-	link->strands.at = NULL;
+									      share);
+	if (link->children.count && link->label &&
+	    link->depth + (self->top.label != NULL) == self->style->max_stack)
+		cut_beneath(link);
+	array_sort(&link->children, compare_links, NULL);
+	array_release(&link->shares);
 	link->branched = true;
 }
 
@@ -161,7 +180,7 @@ struct link *chains_next(const struct chains *self, const struct link *top, stru
 	return NULL;
 }
 
-static int compare_ends(const void *left, const void *right)
+static int compare_ends(const void *left, const void *right, void *unused)
 {
 	const struct link *a = *(void *const *)left, *b = *(void *const *)right;
 	int order = descending(a->own, b->own) ?: descending(b->depth, a->depth);
@@ -186,27 +205,24 @@ void chains_list_ends(struct chains *self, struct links *ends)
 		if (link->own && reaches(self, link->own, self->tree->total))
 			*array_add(ends) = link;
 	}
-	if (ends->count)
-		qsort(ends->at, ends->count, sizeof(void *), compare_ends);
+	array_sort(ends, compare_ends, NULL);
 }
 
 void chain_list_frames(struct link *end, struct links *frames)
 {
 	frames->count = 0;
-	for (struct link *link = end; link && link->label; link = link->parent)
-		*array_add(frames) = link;
-	for (size_t i = 0; i < frames->count / 2; i++) {
-		struct link *swapped = frames->at[i];
-
-		frames->at[i] = frames->at[frames->count - 1 - i];
-		frames->at[frames->count - 1 - i] = swapped;
-	}
+	/* A top that is a group has no label, and is no frame. */
+	for (const struct link *link = end; link && link->label; link = link->parent)
+		frames->count++;
+	array_reserve(frames, frames->count);
+	for (size_t i = frames->count; end && i--; end = end->parent)
+		frames->at[i] = end;
 }
 
 char *chains_format_value(const struct chains *self, const struct link *link,
 			  char text[CHAIN_VALUE_SIZE])
 {
-	bool ending = self->style->mode == CHAINS_FLAT || self->style->mode == CHAINS_FOLDED;
+	bool ending = !chains_form_tree(self->style->mode);
 	uint64_t weight = ending ? link->own : link->weight, whole = whole_of(self, link);
 
 	if (self->style->value == VALUE_PERCENT)

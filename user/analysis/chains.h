@@ -8,15 +8,22 @@ enum chain_value { VALUE_PERCENT, VALUE_PERIOD, VALUE_COUNT };
 
 extern const char *const chain_mode_names[CHAINS_NONE + 1];
 
+/* Whether chains are shown merged as a tree, rather than one by one. */
+static inline bool chains_form_tree(enum chain_mode mode)
+{
+	return mode == CHAINS_GRAPH || mode == CHAINS_FRACTAL;
+}
+
 struct chain_style {
 	enum chain_mode mode;
 	enum chain_value value;
 	bool callee_first; /* chains lead to an entry's callers, not to what it calls */
+	uint32_t max_stack; /* further frames become one link, "..."; 0 for no limit */
 	double threshold; /* in percent: of the parent in CHAINS_FRACTAL, or else of the trace */
 };
 
-/* A part of a link's weight, and the path whose frame the link is. */
-struct strand {
+/* What one path of the call tree adds to a link. */
+struct share {
 	const struct path *path;
 	uint64_t weight;
 	uint64_t calls;
@@ -37,7 +44,7 @@ struct link {
 	uint64_t own_calls;
 	ARRAY(struct link) children; /* heaviest first */
 
-	ARRAY(struct strand) strands;
+	ARRAY(struct share) shares;
 };
 
 /* Must stay where it is, since links point to `top`. Its weight is the entry's total. */
@@ -48,17 +55,19 @@ struct chains {
 };
 
 struct links {
-	struct link **at;
-	size_t count;
-	size_t capacity;
+	ARRAY(struct link *);
 };
 
-void chains_init(struct chains *self, const struct call_tree *tree, const struct entry *entry,
+void chains_init(struct chains *self, struct entries *entries, const struct entry *entry,
 		 const struct chain_style *style);
 void chains_deinit(struct chains *self);
 
 /* Works out a link's children, and returns how many of them reach the threshold. */
 size_t chains_branch(const struct chains *self, struct link *link);
+
+/* Whether the entry can have a chain that reaches the threshold. This unpacks nothing. */
+bool chains_may_show(const struct call_tree *tree, const struct entry *entry,
+		     const struct chain_style *style);
 
 bool chains_shows(const struct chains *self, const struct link *link);
 

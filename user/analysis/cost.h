@@ -1,9 +1,7 @@
 /* The one rule by which every table, chain and export divides time among frames. */
 #pragma once
 
-#include <sys/param.h>
-
-#include "stack/step.h"
+#include "model/step.h"
 
 /* What has closed directly beneath an open frame. All zeroes at first. */
 struct beneath {
@@ -26,8 +24,8 @@ struct cost {
 };
 
 /*
- * Settles a frame that closes, and adds it to `parent`, which is NULL for a root. A frame without a
- * clock, being inline or incomplete, only passes on the time of the calls beneath it.
+ * Works out the cost of a frame that closes, and adds it to `parent`, which is NULL for a root. An
+ * inline or incomplete frame has no duration, and only passes on the time of the calls beneath it.
  */
 static inline struct cost cost_settle(const struct step *close, const struct beneath *beneath,
 				      struct beneath *parent)
@@ -39,8 +37,7 @@ static inline struct cost cost_settle(const struct step *close, const struct ben
 			       beneath->untimed	   ? OUTCOME_UNTIMED :
 						     OUTCOME_TIMED;
 	} else if (close->timed) {
-		/* Text cuts long durations to seven digits, so callees can seem to outlast a call.
-		 */
+		/* Text cuts durations to seven digits, so callees can seem to outlast a call. */
 		cost.total = MAX(close->duration, beneath->time);
 		cost.self = cost.total - beneath->time;
 		cost.duration = close->duration;
@@ -53,13 +50,4 @@ static inline struct cost cost_settle(const struct step *close, const struct ben
 		parent->untimed |= cost.outcome == OUTCOME_UNTIMED;
 	}
 	return cost;
-}
-
-/* The innermost item of an ARRAY that serves as a stack, or NULL. */
-#define stack_top(stack) ((stack)->count ? &(stack)->at[(stack)->count - 1] : NULL)
-
-/* For qsort(): the larger comes first. */
-static inline int descending(uint64_t a, uint64_t b)
-{
-	return (a < b) - (a > b);
 }

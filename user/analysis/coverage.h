@@ -3,17 +3,13 @@
 
 #include "analysis/cost.h"
 #include "base/writer.h"
-#include "stack/reconstructor.h"
 
 /* All zeroes at first. Inline frames count in none of these. */
 struct coverage {
 	uint64_t calls; /* whole ones */
 	uint64_t untimed; /* those of them that have no duration */
 	uint64_t incomplete;
-	uint64_t lost_events;
-	uint64_t unknown_gaps; /* losses that do not say how large they are */
-	uint64_t lost_calls;
-	uint64_t guard_misses; /* an upper bound */
+	struct totals totals; /* for what left no step behind; its owner sets this at STEP_END */
 };
 
 static inline void coverage_add_close(struct coverage *coverage, const struct step *close)
@@ -27,16 +23,8 @@ static inline void coverage_add_close(struct coverage *coverage, const struct st
 	coverage->untimed += !close->timed && !close->gap;
 }
 
-static inline void coverage_add_loss(struct coverage *coverage, const struct step *loss)
-{
-	if (loss->lost_events == UNKNOWN_COUNT)
-		coverage->unknown_gaps++;
-	else
-		coverage->lost_events += loss->lost_events;
-}
-
-/* Adds the calls that left no step behind. */
-void coverage_add_totals(struct coverage *coverage, const struct totals *totals);
+/* How many calls may be missing altogether, or UNKNOWN_COUNT. Leaves out unknown gaps. */
+uint64_t calls_missing(const struct totals *totals);
 
 static inline bool coverage_lacks_durations(const struct coverage *coverage)
 {

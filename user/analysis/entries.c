@@ -1,8 +1,6 @@
 /* Adds up a call tree by function, by task, or by both. */
 #include "analysis/entries.h"
 
-#include <string.h>
-
 /* What a walk through one group knows of a function. Both numbers are indexes plus 1, or 0. */
 struct seen {
 	size_t entry;
@@ -24,23 +22,23 @@ static void count_path(struct entry *entry, const struct path *path)
 		entry->slowest = path;
 }
 
-static void add_group(struct entries *self, const struct group *group)
+static void add_group(struct entry_list *self, const struct group *group)
 {
 	struct entry *entry = array_add(self);
 	const struct path *top = &group->path;
 
-	*entry = (struct entry){ .group = group, .total = top->total };
+	*entry = (struct entry){ .group = group, .total = top->total, .has_paths = true };
 	for (const struct path *path = top; (path = path_next(top, path));) {
 		if (path->label->kind == FRAME_CALL)
 			count_path(entry, path);
 	}
 }
 
-static void add_functions(struct entries *self, const struct group *group, struct seen *by_label)
+static void add_functions(struct entry_list *self, const struct group *group)
 {
-	ARRAY(struct level) levels = {};
+	struct map by_label = {};
+	autofree ARRAY(struct level) levels = {};
 	const struct path *top = &group->path;
-	size_t first = self->count;
 
 	for (const struct path *path = top;;) {
 		path = path_next(top, path);
@@ -52,11 +50,12 @@ static void add_functions(struct entries *self, const struct group *group, struc
 		if (!path)
 			break;
 
-		struct seen *seen = &by_label[path->label->function->id];
+		const struct label *function = path->label->function;
+		struct seen *seen = map_get(&by_label, function->id);
 
-		if (seen->entry <= first) {
-			*array_add(self) =
-				(struct entry){ .group = group, .label = path->label->function };
+		if (!seen) {
+			*array_add(self) = (struct entry){ group, function, .has_paths = true };
+			map_put(&by_label, function->id, seen = NEW(struct seen));
 			seen->entry = self->count;
 		}
 
@@ -72,7 +71,7 @@ static void add_functions(struct entries *self, const struct group *group, struc
 		*array_add(&levels) = (struct level){ seen, seen->innermost };
 		seen->innermost = entry->occurrences.count;
 	}
-	free(levels.at);
+	map_deinit(&by_label, free);
 }
 
 static int compare_entries(const void *left, const void *right, void *by_self)
@@ -85,29 +84,67 @@ static int compare_entries(const void *left, const void *right, void *by_self)
 	order = order ?: descending(b->self, a->self);
 	if (!order && a->label)
 		order = strcmp(a->label->text, b->label->text);
-	return order ?: descending(b->group->path.id, a->group->path.id);
+	return order ?: descending(b->group->number, a->group->number);
+}
+
+static void forget_paths(struct entry_list *list, size_t first)
+{
+	for (size_t i = first; i < list->count; i++) {
+		struct entry *entry = &list->at[i];
+
+		array_release(&entry->occurrences);
+		entry->slowest = NULL;
+		entry->has_paths = false;
+	}
 }
 
 void entries_init(struct entries *self, const struct call_tree *tree, bool by_function,
 		  bool by_self)
 {
-	autofree struct seen *by_label = must_alloc(tree->labels.count, sizeof(*by_label));
+	struct entry_list *list = &self->sorted;
 
-	*self = (struct entries){};
+	*self = (struct entries){ .tree = tree, .by_function = by_function };
 	array_each(group, &tree->groups) {
-		if (by_function)
-			add_functions(self, *group, by_label);
-		else
-			add_group(self, *group);
+		const struct path *top = &(*group)->path;
+		struct path *unpacked = group_unpack(tree, *group);
+		size_t first = list->count;
+
+		(by_function ? add_functions : add_group)(list, *group);
+		for (const struct path *path = top; (path = path_next(top, path));)
+			self->paths++;
+		if (unpacked)
+			forget_paths(list, first);
+		group_repack(&unpacked);
 	}
-	if (self->count)
-		qsort_r(self->at, self->count, sizeof(*self->at), compare_entries, &by_self);
+	array_sort(list, compare_entries, &by_self);
+}
+
+const struct entry *entries_with_paths(struct entries *self, const struct entry *entry)
+{
+	if (entry->has_paths)
+		return entry;
+
+	struct entry_list *copies = array_item(&self->unpacked, entry->group->number);
+
+	if (!copies->count) {
+		group_unpack(self->tree, entry->group);
+		(self->by_function ? add_functions : add_group)(copies, entry->group);
+	}
+	array_each(copy, copies) {
+		if (copy->label == entry->label)
+			return copy;
+	}
+	return entry;
 }
 
 void entries_deinit(struct entries *self)
 {
-	array_each(entry, self)
-		free(entry->occurrences.at);
-	free(self->at);
+	array_each(copies, &self->unpacked) {
+		forget_paths(copies, 0);
+		free(copies->at);
+	}
+	forget_paths(&self->sorted, 0);
+	free(self->sorted.at);
+	free(self->unpacked.at);
 	*self = (struct entries){};
 }

@@ -2,7 +2,7 @@
 #include "analysis/excerpt.h"
 
 #include "base/text.h"
-#include "output/columns.h"
+#include "model/columns.h"
 
 static char *printable_copy(const char *text)
 {
@@ -31,13 +31,13 @@ static void take_frame(struct excerpt *self, struct call *parent, struct excerpt
 	const struct step *opener = &frame->opener;
 	const struct source_line *called = frame_called_at(opener);
 	struct call *call = add_call(self, parent, opener, opener->function->label);
-	char place[SOURCE_LINE_SIZE + 1];
+	char place[SOURCE_LINE_SIZE + 1], text[ARGS_TEXT_SIZE];
 
 	if (called) {
 		*put_source_line(place, called, self->full_source_path) = '\0';
 		call->place = must_strdup(place);
 	}
-	call->arguments = printable_copy(opener->text);
+	call->arguments = printable_copy(step_format_values(opener, self->values, text));
 	call->kind = opener->frame;
 	call->number = frame->number;
 	if (self->only && self->only->frame == frame->number)
@@ -89,6 +89,7 @@ static void close_frame(struct excerpt *self, struct excerpt_stack *stack, const
 	struct excerpt_frame *parent = stack_top(&stack->frames);
 	struct cost cost = cost_settle(step, &frame->beneath, parent ? &parent->beneath : NULL);
 	struct call *call = frame->call;
+	char text[ARGS_TEXT_SIZE];
 
 	step_release(&frame->opener);
 	if (!call) {
@@ -103,7 +104,7 @@ static void close_frame(struct excerpt *self, struct excerpt_stack *stack, const
 	call->cost = cost;
 	call->gap = step->gap;
 	call->failed = step->error;
-	call->retval = printable_copy(step->text);
+	call->retval = printable_copy(step_format_values(step, self->values, text));
 	call->omitted = frame->omitted;
 	self->open--;
 }
@@ -117,16 +118,24 @@ static void add_note(struct excerpt *self, struct excerpt_stack *stack, const st
 
 void excerpt_put(struct excerpt *self, const struct step *step)
 {
-	if (step->kind == STEP_OPEN) {
-		open_frame(self, array_item(&self->tracks, step->track), step);
-	} else if (step->kind == STEP_CLOSE) {
-		close_frame(self, &self->tracks.at[step->track], step);
-	} else if (step->kind == STEP_NOTE) {
-		add_note(self, array_item(&self->tracks, step->track), step, step->text);
-	} else if (step->kind == STEP_LOSS) {
-		autofree char *text = loss_describe(step);
+	autofree char *loss = step->kind == STEP_LOSS ? loss_describe(step) : NULL;
 
-		add_note(self, &(struct excerpt_stack){}, step, text);
+	switch (step->kind) {
+	case STEP_OPEN:
+		open_frame(self, array_item(&self->tracks, step->track), step);
+		break;
+	case STEP_CLOSE:
+		close_frame(self, &self->tracks.at[step->track], step);
+		break;
+	case STEP_NOTE:
+		add_note(self, array_item(&self->tracks, step->track), step, step->text);
+		break;
+	case STEP_LOSS:
+		add_note(self, &(struct excerpt_stack){}, step, loss);
+		break;
+	case STEP_TICK:
+	case STEP_END:
+		break;
 	}
 	self->complete = !self->open && (self->more || self->marked);
 }

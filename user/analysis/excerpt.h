@@ -36,10 +36,11 @@ struct excerpt_stack {
 	ARRAY(struct excerpt_frame) frames;
 };
 
-/* Set the first three, and zero the rest. Frames that are taken bring their callers along. */
+/* Set the first four, and zero the rest. Frames that are taken bring their callers along. */
 struct excerpt {
 	uint64_t first; /* the number of the first frame to take */
 	const struct bookmark *only; /* take only frames in this one's root; may be NULL */
+	const struct value_style *values;
 	bool full_source_path;
 
 	struct call top; /* its children are the roots */

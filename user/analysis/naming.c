@@ -1,41 +1,16 @@
 /* What frames, gaps and tasks are called in every result. */
 #include "analysis/naming.h"
 
-#include <stdio.h>
+#include "model/columns.h"
 
-#include "output/columns.h"
+const char *const frame_kind_names[] = { "call", "inline", "untraced" };
+const char *const frame_marks[] = { "", " (inline)", " (untraced)" };
+const char *const gap_names[] = { NULL, "no entry", "no exit", "unfinished" };
+const char *const context_names[] = { "task", "softirq", "hardirq", "nmi" };
 
-const char *frame_kind_name(enum frame_kind kind)
-{
-	static const char *const names[FRAME_KINDS] = { "call", "inline", "untraced" };
-
-	return names[kind];
-}
-
-const char *frame_mark(enum frame_kind kind)
-{
-	static const char *const marks[FRAME_KINDS] = { "", " (inline)", " (untraced)" };
-
-	return marks[kind];
-}
-
-const char *gap_name(enum gap gap)
-{
-	static const char *const names[] = {
-		[GAP_NO_ENTRY] = "no entry",
-		[GAP_NO_EXIT] = "no exit",
-		[GAP_UNFINISHED] = "unfinished",
-	};
-
-	return names[gap];
-}
-
-const char *context_name(enum context context)
-{
-	static const char *const names[] = { "task", "softirq", "hardirq", "nmi" };
-
-	return names[context];
-}
+_Static_assert(ARRAY_SIZE(frame_kind_names) == FRAME_KINDS, "a kind of frame has no name");
+_Static_assert(ARRAY_SIZE(frame_marks) == FRAME_KINDS, "a kind of frame has no mark");
+_Static_assert(ARRAY_SIZE(gap_names) == GAPS, "a gap has no name");
 
 const struct source_line *frame_called_at(const struct step *step)
 {

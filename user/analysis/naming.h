@@ -1,33 +1,26 @@
 /* What frames, gaps and tasks are called in every result. */
 #pragma once
 
-#include "stack/step.h"
+#include "model/step.h"
 
-#define FRAME_KINDS (FRAME_UNTRACED + 1)
 #define TASK_NAME_SIZE (COMM_SIZE + 12)
 
 /* A dense number for a function together with the kind of its frame. */
-static inline size_t frame_key(const struct step *step)
+static inline size_t frame_key(const struct function *function, enum frame_kind kind)
 {
-	return (size_t)step->function->id * FRAME_KINDS + step->frame;
+	return (size_t)function->id * FRAME_KINDS + kind;
 }
 
-/* Text that starts in mid-stack names such a call only as it closes. */
+/* Text that starts in mid-stack names a call without an entry only as it closes. */
 static inline bool may_be_renamed(const struct step *opener)
 {
 	return opener->gap == GAP_NO_ENTRY;
 }
 
-/* "call", "inline" or "untraced". */
-const char *frame_kind_name(enum frame_kind kind);
-
-/* What follows a function's name: "", " (inline)" or " (untraced)". */
-const char *frame_mark(enum frame_kind kind);
-
-/* "no entry", "no exit" or "unfinished"; NULL for GAP_NONE. */
-const char *gap_name(enum gap gap);
-
-const char *context_name(enum context context);
+extern const char *const frame_kind_names[]; /* "call", "inline" */
+extern const char *const frame_marks[]; /* after a function's name: "", " (inline)" */
+extern const char *const gap_names[]; /* NULL, "no entry" */
+extern const char *const context_names[];
 
 /* Where a frame was called from; NULL if that is unknown. */
 const struct source_line *frame_called_at(const struct step *step);

@@ -1,8 +1,6 @@
 /* Adds up steps by function. */
 #include "analysis/profile.h"
 
-#include <string.h>
-
 #include "analysis/naming.h"
 #include "base/text.h"
 
@@ -18,14 +16,13 @@ static struct profile_row *add_row(struct profile *self, const struct step *step
 static struct profile_row *row_in_container(struct profile *self, const struct step *step)
 {
 	const char *label = cgroup_label(step->at.task.cgroup);
-	uint64_t key = text_hash(label, strlen(label)) ^ frame_key(step);
+	uint64_t key = text_hash(label, strlen(label)) ^ frame_key(step->function, step->frame);
 	struct profile_row *row;
 
-	for (; (row = map_get(&self->by_label, key)); key++) {
-		if (row->function == step->function && row->kind == step->frame &&
-		    strcmp(row->container, label) == 0)
-			return row;
-	}
+	if (map_find(&self->by_label, key, row,
+		     row->function == step->function && row->kind == step->frame &&
+			     strcmp(row->container, label) == 0))
+		return row;
 	row = add_row(self, step);
 	row->container = label;
 	map_put(&self->by_label, key, row);
@@ -37,7 +34,7 @@ static struct profile_row *row_of(struct profile *self, const struct step *step)
 	if (self->by_container)
 		return row_in_container(self, step);
 
-	size_t key = frame_key(step);
+	size_t key = frame_key(step->function, step->frame);
 	struct profile_row **row = array_item(&self->by_key, key);
 
 	if (!*row)
@@ -51,14 +48,14 @@ static void open_frame(struct profile *self, struct profile_stack *stack, const 
 
 	if (may_be_renamed(step)) {
 		*frame = (struct profile_frame){ .counted_by_row = NEW(struct map) };
-		stack->in_doubt++;
+		stack->unnamed++;
 	} else {
 		*frame = (struct profile_frame){ .row = row_of(self, step) };
 		frame->row->open++;
 	}
 }
 
-/* Tells the nearest open frame that is, or may be, of `row` that `time` in it has been counted. */
+/* Recursion counts once: the nearest outer frame that may be of `row` must not add `time` again. */
 static void credit_outer_call(struct profile_stack *stack, uintptr_t row, uint64_t time)
 {
 	for (size_t i = stack->frames.count; i--;) {
@@ -78,16 +75,16 @@ static void credit_outer_call(struct profile_stack *stack, uintptr_t row, uint64
 	}
 }
 
-static void forget_doubt(struct profile_frame *frame)
+static void free_counted_by_row(struct profile_frame *frame)
 {
 	if (frame->counted_by_row)
 		map_deinit(frame->counted_by_row, free);
 	free(frame->counted_by_row);
 }
 
-/* `frame` has just left the stack. */
-static void settle_doubt(struct profile_stack *stack, struct profile_frame *frame,
-			 struct profile_row *row)
+/* A frame that opened without a name has just closed, and turns out to be of `row`. */
+static void name_frame(struct profile_stack *stack, struct profile_frame *frame,
+		       struct profile_row *row)
 {
 	map_each(entry, frame->counted_by_row) {
 		if (entry->key == (uintptr_t)row)
@@ -95,8 +92,8 @@ static void settle_doubt(struct profile_stack *stack, struct profile_frame *fram
 		else
 			credit_outer_call(stack, entry->key, *(uint64_t *)entry->value);
 	}
-	forget_doubt(frame);
-	stack->in_doubt--;
+	free_counted_by_row(frame);
+	stack->unnamed--;
 	frame->row = row;
 	row->open++;
 }
@@ -108,7 +105,7 @@ static void close_frame(struct profile *self, struct profile_stack *stack, const
 	struct cost cost = cost_settle(step, &frame->beneath, parent ? &parent->beneath : NULL);
 
 	if (!frame->row)
-		settle_doubt(stack, frame, row_of(self, step));
+		name_frame(stack, frame, row_of(self, step));
 
 	struct profile_row *row = frame->row;
 
@@ -123,7 +120,7 @@ static void close_frame(struct profile *self, struct profile_stack *stack, const
 		frame->counted = cost.total;
 		quantiles_add(&row->durations, cost.duration);
 	}
-	if (--row->open || stack->in_doubt)
+	if (--row->open || stack->unnamed)
 		credit_outer_call(stack, (uintptr_t)row, frame->counted);
 }
 
@@ -133,8 +130,6 @@ void profile_put(struct profile *self, const struct step *step)
 		open_frame(self, array_item(&self->tracks, step->track), step);
 	else if (step->kind == STEP_CLOSE)
 		close_frame(self, &self->tracks.at[step->track], step);
-	else if (step->kind == STEP_LOSS)
-		coverage_add_loss(&self->coverage, step);
 }
 
 static uint64_t sort_value(const struct profile_row *row, enum profile_order order)
@@ -166,8 +161,7 @@ static int compare_rows(const void *left, const void *right, void *key)
 
 void profile_sort(struct profile *self, enum profile_order order)
 {
-	if (self->rows.count)
-		qsort_r(self->rows.at, self->rows.count, sizeof(void *), compare_rows, &order);
+	array_sort(&self->rows, compare_rows, &order);
 }
 
 void profile_deinit(struct profile *self)
@@ -178,7 +172,7 @@ void profile_deinit(struct profile *self)
 	}
 	array_each(stack, &self->tracks) {
 		array_each(frame, &stack->frames)
-			forget_doubt(frame);
+			free_counted_by_row(frame);
 		free(stack->frames.at);
 	}
 	free(self->rows.at);

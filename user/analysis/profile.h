@@ -9,7 +9,7 @@ struct profile_row {
 	const struct function *function;
 	const char *container; /* NULL unless the profile is by container */
 	enum frame_kind kind;
-	uint32_t open; /* its frames on all stacks just now, but for those in doubt */
+	uint32_t open; /* its frames that are open now, on all stacks */
 	uint64_t count;
 	uint64_t incomplete;
 	uint64_t errors;
@@ -24,12 +24,12 @@ struct profile_frame {
 	struct profile_row *row;
 	struct beneath beneath;
 	uint64_t counted; /* the part of it that inner calls have already put in the row's total */
-	struct map *counted_by_row; /* the same for every row, while its own is in doubt */
+	struct map *counted_by_row; /* the same for every row, while the frame has no name */
 };
 
 struct profile_stack {
 	ARRAY(struct profile_frame) frames;
-	size_t in_doubt; /* how many of them have `counted_by_row` */
+	size_t unnamed; /* how many of them have `counted_by_row` */
 };
 
 /* All zeroes, but for `by_container`, is an empty one. */
@@ -38,7 +38,7 @@ struct profile {
 	ARRAY(struct profile_row *) rows;
 	struct coverage coverage;
 	ARRAY(struct profile_row *) by_key;
-	struct map by_label; /* in its place, by container */
+	struct map by_label; /* replaces `by_key` in a profile by container */
 	ARRAY(struct profile_stack) tracks;
 };
 

@@ -1,8 +1,6 @@
 /* Reads percentiles from a histogram whose buckets grow with their values. */
 #include "analysis/quantiles.h"
 
-#include <sys/param.h>
-
 static uint64_t middle_of(unsigned int octave, uint64_t step)
 {
 	uint64_t width = octave ? UINT64_C(1) << (octave - 1) : 0;

@@ -1,8 +1,6 @@
 /* Percentiles of any number of durations, to within 1%, in at most 30 KB. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/alloc.h"
 
 /* The middle of one 64th of an octave is within 0.8% of all of it. */

@@ -62,7 +62,7 @@ static void see(struct task_tree *self, const struct task *task)
 	node->latest_parent = task->parent_pid ?: node->latest_parent;
 }
 
-static int compare_tids(const void *left, const void *right)
+static int compare_tids(const void *left, const void *right, void *unused)
 {
 	const struct task_node *a = *(void *const *)left, *b = *(void *const *)right;
 
@@ -81,8 +81,7 @@ static void finish(struct task_tree *self)
 		if (parent && !descends_from(parent, *node))
 			(*node)->parent = parent;
 	}
-	if (self->nodes.count)
-		qsort(self->nodes.at, self->nodes.count, sizeof(void *), compare_tids);
+	array_sort(&self->nodes, compare_tids, NULL);
 	array_each(node, &self->nodes) {
 		struct task_node *parent = (*node)->parent ?: &self->top;
 

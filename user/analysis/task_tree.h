@@ -1,7 +1,7 @@
 /* The tasks of a trace, each under its parent. */
 #pragma once
 
-#include "stack/step.h"
+#include "model/step.h"
 
 struct task_node {
 	struct task task; /* with its latest name and its first parent */
@@ -15,8 +15,7 @@ struct task_node {
 
 /* All zeroes is an empty one. */
 struct task_tree {
-	struct task_node
-		top; /* from STEP_END on, its children are the tasks with no known parent */
+	struct task_node top; /* after STEP_END, parent of the tasks with no known parent */
 	ARRAY(struct task_node *) nodes;
 	struct map by_tid;
 };

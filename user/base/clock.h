@@ -1,8 +1,9 @@
 /* Time is kept in nanoseconds everywhere. */
 #pragma once
 
-#include <stdint.h>
 #include <time.h>
+
+#include "base/common.h"
 
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)

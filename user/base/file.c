@@ -1,9 +1,10 @@
-/* Reading small files whole, and writing without short counts. */
+/* Small operations on files. */
 #include "base/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+
+#include "base/log.h"
 
 #define READ_SIZE 4096
 
@@ -44,4 +45,38 @@ int file_write(int fd, const void *data, size_t size)
 			return -errno;
 	}
 	return 0;
+}
+
+bool file_is_open_as(const struct stat *status, int fd)
+{
+	struct stat other;
+
+	return fstat(fd, &other) == 0 && other.st_dev == status->st_dev &&
+	       other.st_ino == status->st_ino;
+}
+
+int file_share_standard(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0 || S_ISCHR(status.st_mode))
+		return -1;
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (file_is_open_as(&status, fd))
+			return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	}
+	return -1;
+}
+
+int file_make_private(int fd, const char *path)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    !(status.st_mode & (S_IRWXG | S_IRWXO)) || fchmod(fd, status.st_mode & S_IRWXU) == 0)
+		return 0;
+	return fail_errno(errno,
+			  "'%s' would give kernel addresses away to other users; name a new file, "
+			  "as this one's mode cannot be changed",
+			  path);
 }

@@ -1,11 +1,6 @@
 /* Messages on standard error. */
 #include "base/log.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -48,17 +43,6 @@ void notice_errno(int error, const char *format, ...)
 
 	va_start(args, format);
 	say(format, args, strerror(-negative_errno(error)), "\n");
-	va_end(args);
-}
-
-void debug(const char *format, ...)
-{
-	va_list args;
-
-	if (!log_verbose)
-		return;
-	va_start(args, format);
-	say(format, args, NULL, "\n");
 	va_end(args);
 }
 

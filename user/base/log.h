@@ -1,21 +1,16 @@
-/* Messages on standard error. Whatever text they quote reaches the terminal as text. */
+/* Messages on standard error. Control characters in them are replaced by '?'. */
 #pragma once
 
-#include <errno.h>
-#include <stdbool.h>
-
-#define PRINTF(n) __attribute__((format(printf, n, (n) + 1)))
+#include "base/common.h"
 
 extern bool log_verbose;
 
 void notice(const char *format, ...) PRINTF(1);
 /* Appends the meaning of `error`, an errno of either sign. */
 void notice_errno(int error, const char *format, ...) PRINTF(2);
-/* Only under --verbose. */
-void debug(const char *format, ...) PRINTF(1);
+#define debug(...) (log_verbose ? notice(__VA_ARGS__) : (void)0)
 
-/* Rewrites one line on a terminal; elsewhere prints a line every few seconds. Quick work shows
- * none. */
+/* After a delay, rewrites one line on a terminal, or elsewhere prints one every few seconds. */
 void progress(const char *format, ...) PRINTF(1);
 void progress_end(void);
 

@@ -3,15 +3,6 @@
 
 #include "base/alloc.h"
 
-static struct map_entry *find(const struct map *map, uint64_t key)
-{
-	size_t at = map_home(map, key);
-
-	while (map->entries[at].value && map->entries[at].key != key)
-		at = (at + 1) & map->mask;
-	return &map->entries[at];
-}
-
 static void grow(struct map *map)
 {
 	struct map old = *map;
@@ -19,7 +10,7 @@ static void grow(struct map *map)
 	map->mask = old.entries ? old.mask * 2 + 1 : 7;
 	map->entries = must_alloc(map->mask + 1, sizeof(*map->entries));
 	map_each(entry, &old)
-		*find(map, entry->key) = *entry;
+		*map_entry_for(map, entry->key) = *entry;
 	free(old.entries);
 }
 
@@ -28,7 +19,7 @@ void map_put(struct map *map, uint64_t key, void *value)
 	if (!map->entries || map->count * 2 > map->mask)
 		grow(map);
 
-	struct map_entry *entry = find(map, key);
+	struct map_entry *entry = map_entry_for(map, key);
 
 	map->count += !entry->value;
 	*entry = (struct map_entry){ key, value };
@@ -39,7 +30,7 @@ void map_remove(struct map *map, uint64_t key)
 	if (!map_get(map, key))
 		return;
 
-	size_t hole = find(map, key) - map->entries;
+	size_t hole = map_entry_for(map, key) - map->entries;
 
 	/* Move back each later entry whose search would now stop at the hole. */
 	for (size_t at = (hole + 1) & map->mask; map->entries[at].value;

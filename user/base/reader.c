@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -33,12 +32,12 @@ int reader_init(struct reader *self, const char *path)
 	self->size = S_ISREG(status.st_mode) ? status.st_size : 0;
 	self->position = self->size ? lseek(self->fd, 0, SEEK_CUR) : 0;
 	/* trace_pipe never ends by itself, so Ctrl-C is its end. */
-	self->takes_interrupt = !self->size;
-	if (self->takes_interrupt)
+	self->handles_sigint = !self->size;
+	if (self->handles_sigint)
 		sigaction(SIGINT,
 			  &(struct sigaction){ .sa_handler = end_input,
 					       .sa_flags = (int)SA_RESETHAND },
-			  &self->on_interrupt);
+			  &self->old_sigint);
 	self->at = self->end = self->buffer = must_alloc(1, self->capacity = READ_SIZE);
 	return 0;
 }
@@ -47,8 +46,8 @@ void reader_deinit(struct reader *self)
 {
 	if (!self->name)
 		return;
-	if (self->takes_interrupt)
-		sigaction(SIGINT, &self->on_interrupt, NULL);
+	if (self->handles_sigint)
+		sigaction(SIGINT, &self->old_sigint, NULL);
 	close_indirect(&self->fd);
 	free(self->buffer);
 	*self = (struct reader){};
@@ -95,23 +94,29 @@ bool reader_is_idle(const struct reader *self, int milliseconds)
 	       poll(&(struct pollfd){ .fd = self->fd, .events = POLLIN }, 1, milliseconds) == 0;
 }
 
-/* What was taken already stays a hole, so that offsets keep their meaning. */
+/* The file begins with a hole for the bytes already taken, so that offsets stay the same. */
 static bool drain_to_file(struct reader *self)
 {
-	autofclose FILE *file = tmpfile();
-	bool ok = file && fseeko(file, (off_t)reader_offset(self), SEEK_SET) == 0;
+	const char *folder = getenv("TMPDIR") ?: "/tmp";
+	autofree char *path = must_format("%s/bpfgraph-XXXXXX", folder);
+	autoclose int copy = mkostemp(path, O_CLOEXEC);
+	int error = copy < 0 || unlink(path) < 0 ||
+				    lseek(copy, (off_t)reader_offset(self), SEEK_SET) < 0 ?
+			    -errno :
+			    0;
 
-	do {
-		ok = ok &&
-		     fwrite(self->at, 1, reader_available(self), file) == reader_available(self);
+	for (bool more = true; !error && more; more = reader_more(self)) {
+		reader_show_progress(self);
+		error = file_write(copy, self->at, reader_available(self));
 		self->at = self->end;
-	} while (ok && reader_more(self));
-	if (!ok || fflush(file) != 0 || dup3(fileno(file), self->fd, O_CLOEXEC) < 0) {
-		self->error = fail_errno(errno, "cannot copy '%s' to a temporary file", self->name);
-		return false;
 	}
+	progress_end();
+	if (error || dup3(copy, self->fd, O_CLOEXEC) < 0)
+		self->error =
+			fail_errno(error ?: errno, "set TMPDIR: cannot keep a copy of '%s' in '%s'",
+				   self->name, folder);
 	self->size = self->position;
-	return true;
+	return !self->error;
 }
 
 bool reader_seek(struct reader *self, uint64_t offset)

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <signal.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "base/common.h"
 
 struct reader {
 	int fd;
@@ -15,13 +14,12 @@ struct reader {
 	uint64_t position; /* of `end` in the file */
 	uint64_t size; /* of a regular file; else 0 */
 	bool ended;
-	bool takes_interrupt;
-	struct sigaction on_interrupt; /* as it was before */
+	bool handles_sigint;
+	struct sigaction old_sigint;
 	int error; /* a negative errno, which has been logged */
 };
 
-/* "-" is standard input. Ctrl-C ends a pipe or device. Logs. Call reader_deinit() whatever the
- * result. */
+/* "-" is standard input. Ctrl-C ends a pipe or device. Logs. Always call reader_deinit(). */
 int reader_init(struct reader *reader, const char *path);
 void reader_deinit(struct reader *reader);
 
@@ -44,8 +42,7 @@ bool reader_need(struct reader *reader, size_t size);
 /* Whether reader_more() would still be waiting after this many milliseconds. */
 bool reader_is_idle(const struct reader *reader, int milliseconds);
 
-/* Goes to an offset. A pipe is first drained into a temporary file, so it cannot go back further.
- */
+/* The rest of a pipe is first copied to a temporary file; what was taken before reads as zeroes. */
 bool reader_seek(struct reader *reader, uint64_t offset);
 
 /* Says how far the reading has come, if standard error is a terminal. */

@@ -1,10 +1,5 @@
-/* Keeps other people's text harmless, and finds near misses among names. */
+/* Makes untrusted text safe to print, and compares and hashes names. */
 #include "base/text.h"
-
-#include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
 
 #define LONGEST_NAME 128
 

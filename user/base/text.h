@@ -1,8 +1,7 @@
-/* Keeps other people's text harmless, and finds near misses among names. */
+/* Makes untrusted text safe to print, and compares and hashes names. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/common.h"
 
 /*
  * The length of the character at `text`, or 0 if it is a control character, changes the direction

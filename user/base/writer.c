@@ -2,38 +2,47 @@
 #include "base/writer.h"
 
 #include <fcntl.h>
-
+#include <limits.h>
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <sys/param.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/claims.h"
 #include "base/file.h"
+
+static int open_file(struct writer *self, mode_t mode)
+{
+	self->fd = file_share_standard(self->path);
+	if (self->fd >= 0)
+		return 0;
+	self->fd = open(self->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	self->created = self->fd >= 0;
+	if (self->fd < 0 && errno == EEXIST) {
+		self->fd = open(self->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+		self->replaces = true;
+	}
+	return self->fd < 0 ? fail_errno(errno, "cannot write to '%s'", self->path) : 0;
+}
 
 int writer_create(struct writer **writer, const char *path, mode_t mode)
 {
-	int fd = STDOUT_FILENO;
-	bool created = false;
+	struct writer *self = NEW(struct writer);
 
-	if (path && strcmp(path, "-") == 0)
-		path = NULL;
-	if (path) {
-		fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-		created = fd >= 0;
-		if (fd < 0 && errno == EEXIST)
-			fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-		if (fd < 0)
-			return fail_errno(errno, "cannot write to '%s'", path);
+	self->fd = STDOUT_FILENO;
+	self->path = path && strcmp(path, "-") != 0 ? path : NULL;
+	self->at = self->buffer;
+
+	int error = claim_output(path ?: "-", OUTPUT_IN_PLACE, self);
+
+	if (!error && self->path)
+		error = open_file(self, mode);
+	if (error) {
+		claims_release(self);
+		free(self);
+		return error;
 	}
-	*writer = NEW(struct writer);
-	(*writer)->fd = fd;
-	(*writer)->path = path;
-	(*writer)->created = created;
-	(*writer)->terminal = isatty(fd);
-	(*writer)->at = (*writer)->buffer;
-	return 0;
+	self->terminal = isatty(self->fd);
+	*writer = self;
+	return mode == WRITER_PRIVATE && self->path ? file_make_private(self->fd, path) : 0;
 }
 
 int writer_destroy(struct writer *writer)
@@ -53,6 +62,7 @@ int writer_destroy(struct writer *writer)
 		notice("cannot write to '%s': %s; the output is incomplete%s",
 		       writer->path ? writer->path : "standard output", strerror(-error),
 		       error == -ENOSPC ? "; free some space, or write elsewhere with -o" : "");
+	claims_release(writer);
 	free(writer);
 	return error;
 }
@@ -61,12 +71,34 @@ static int discard_old_contents(const struct writer *writer)
 {
 	struct stat status;
 
-	if (!writer->path || fstat(writer->fd, &status) < 0 || !S_ISREG(status.st_mode))
+	if (!writer->replaces || fstat(writer->fd, &status) < 0 || !S_ISREG(status.st_mode))
 		return 0;
 	return ftruncate(writer->fd, 0) < 0 ? -errno : 0;
 }
 
-void writer_flush(struct writer *writer)
+void writer_share(struct writer *writer)
+{
+	struct stat status;
+
+	writer->whole_lines = writer->terminal || (fstat(writer->fd, &status) == 0 &&
+						   file_is_open_as(&status, STDERR_FILENO));
+}
+
+/* How much of the text from `from` to `end` goes into one write. */
+static size_t next_piece(const struct writer *writer, const char *from, const char *end)
+{
+	size_t size = end - from;
+
+	if (!writer->whole_lines || size <= PIPE_BUF)
+		return size;
+
+	const char *last = memrchr(from, '\n', PIPE_BUF) ?: memchr(from, '\n', size);
+
+	return last ? (size_t)(last + 1 - from) : size;
+}
+
+/* Writes what comes before `end`, and moves the rest to the start of the buffer. */
+static void flush_up_to(struct writer *writer, const char *end)
 {
 	if (!writer->started)
 		writer->error = discard_old_contents(writer);
@@ -74,10 +106,33 @@ void writer_flush(struct writer *writer)
 	/* Results must not land on the line that shows progress. */
 	if (writer->terminal)
 		progress_end();
-	if (!writer->error)
-		writer->error = file_write(writer->fd, writer->buffer, writer->at - writer->buffer);
+	for (const char *from = writer->buffer; from < end && !writer->error;) {
+		size_t size = next_piece(writer, from, end);
+
+		writer->error = file_write(writer->fd, from, size);
+		from += size;
+	}
 	writer->stop |= writer->error;
-	writer->at = writer->buffer;
+
+	size_t rest = writer->at - end;
+
+	memmove(writer->buffer, end, rest);
+	writer->at = writer->buffer + rest;
+}
+
+void writer_flush(struct writer *writer)
+{
+	flush_up_to(writer, writer->at);
+}
+
+void writer_make_room(struct writer *writer, size_t size)
+{
+	const char *last = writer->whole_lines ?
+				   memrchr(writer->buffer, '\n', writer->at - writer->buffer) :
+				   NULL;
+
+	flush_up_to(writer,
+		    last && writer->at - last + size <= WRITER_SIZE ? last + 1 : writer->at);
 }
 
 void writer_put(struct writer *writer, const void *data, size_t size)
@@ -93,20 +148,13 @@ void writer_put(struct writer *writer, const void *data, size_t size)
 
 void writer_format(struct writer *writer, const char *format, ...)
 {
+	autofree char *text = NULL;
 	va_list args;
-	char *text;
 
 	va_start(args, format);
-
-	int length = vasprintf(&text, format, args);
-
+	text = must_vformat(format, args);
 	va_end(args);
-	if (length < 0) {
-		writer->error = -ENOMEM;
-		return;
-	}
-	writer_put(writer, text, length);
-	free(text);
+	writer_puts(writer, text);
 }
 
 bool writer_takes_colour(const struct writer *writer)

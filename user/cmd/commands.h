@@ -1,7 +1,7 @@
 /* The commands. Each is defined in the file of its name. */
 #pragma once
 
-#include "cmd/options.h"
+#include "cli/options.h"
 
 extern const struct subcommand trace_command, ftrace_command, record_command;
 extern const struct subcommand profile_command, latency_command, report_command, export_command;

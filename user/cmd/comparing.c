@@ -1,9 +1,10 @@
 /* What diff and verify share. */
 #include "cmd/comparing.h"
 
-#include <inttypes.h>
+#include "analysis/coverage.h"
+#include "base/parse.h"
+#include "output/losses.h"
 
-#define DEFAULT_LIMIT 20
 #define KEEP(name, help) OPTION_FLAG(#name, 0, 0, offsetof(struct compare_options, keep.name), help)
 
 const struct option_spec keep_parts[] = {
@@ -17,36 +18,25 @@ const struct option_spec keep_parts[] = {
 
 int compare_set_limit(void *field, const char *text)
 {
-	int error = option_count(field, text, 0, INT32_MAX);
+	uint64_t limit = 0;
+	bool valid = parse_number(text, 0, INT32_MAX, &limit);
 
-	++*(uint32_t *)field;
-	return error;
+	*(size_t *)field = limit ?: SIZE_MAX;
+	return valid ? 0 : -EINVAL;
 }
 
-size_t compare_limit(const struct compare_options *options)
+int compare_gather(struct pipeline *pipeline, struct comparison *comparison, int side,
+		   const char *label, uint64_t *lost)
 {
-	return options->limit_plus_one ? options->limit_plus_one - 1 : DEFAULT_LIMIT;
-}
+	int error = pipeline_send_steps(pipeline, comparison_sink_create(comparison, side),
+					&(int){ false });
+	const struct totals *totals = pipeline->totals;
+	autofree char *losses = losses_describe(totals);
 
-int compare_gather(struct source *source, struct paths *paths, int side, const char *label,
-		   uint64_t *lost)
-{
-	static const int never;
-	struct root_totals roots = {};
-	struct reconstructor *reconstructor =
-		pipeline_assemble(source->options, paths_sink_create(paths, side), &roots);
-	const struct totals *totals = reconstructor_totals(reconstructor);
-	int error = source_run(source, reconstructor_input(reconstructor), &never);
-	uint64_t missing = 0;
-
-	/* A call that lost only its exit still counts. */
-	for (int loss = 0; loss < LOSSES; loss++)
-		missing += loss == LOSS_NO_EXIT ? 0 : totals->lost[loss];
-	if (missing)
-		notice("%s lost up to %" PRIu64 " calls, which may show as differences", label,
-		       missing);
-	if (lost)
-		*lost += missing;
-	reconstructor_destroy(reconstructor);
+	if (losses_exist(totals))
+		notice("%s: %s", label, losses);
+	if (lost && __builtin_add_overflow(*lost, calls_missing(totals), lost))
+		*lost = UNKNOWN_COUNT;
+	comparison->totals[side] = *totals;
 	return error;
 }

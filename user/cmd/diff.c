@@ -1,12 +1,13 @@
 /* bpfgraph diff. */
+#include "base/claims.h"
 #include "cmd/commands.h"
 #include "cmd/comparing.h"
-#include "compare/differences.h"
+#include "output/differences_table.h"
 
-static int run_diff(struct options *options)
+static int run_diff(const struct command_line *line)
 {
-	const struct compare_options *own = options->own;
-	char **files = options->operands;
+	const struct compare_options *own = line->own;
+	char **files = line->operands;
 
 	if (!files || !files[1] || files[2]) {
 		notice("diff compares two traces: bpfgraph diff A B");
@@ -17,34 +18,33 @@ static int run_diff(struct options *options)
 		return STATUS_FAILURE;
 	}
 
-	struct paths paths = { own->keep };
+	struct comparison comparison = { own->keep, .allows_for_loss = true };
 	struct writer *writer = NULL;
 	struct differences differences;
-	int error = 0;
+	int error = claim_input(files[0]) ?: claim_input(files[1]);
+
+	error = error ?: writer_create(&writer, line->request.files.output, 0666);
 
 	for (int side = 0; side < SIDES && !error; side++) {
-		/* Each file brings options of its own, which must not reach the other. */
-		struct options for_file = *options;
-		struct source source;
+		struct request request = line->request;
+		struct pipeline pipeline;
 
-		for_file.operands = NULL;
-		for_file.input = files[side];
+		request.files.input = files[side];
 		if (!own->keep.inlines)
-			for_file.live.debug = (struct debug_options){ INLINE_OFF };
-		error = source_init(&source, &for_file)	       ?:
-				pipeline_check_output(&source) ?:
-				compare_gather(&source, &paths, side, side ? "B" : "A", NULL);
-		source_deinit(&source, error);
+			request.view.debug = (struct debug_options){ INLINE_OFF };
+		error = pipeline_open(&pipeline, &request) ?:
+				compare_gather(&pipeline, &comparison, side, side ? "B" : "A",
+					       NULL);
+		pipeline_close(&pipeline, error);
 	}
-	differences_find(&differences, &paths);
-	error = error ?: writer_create(&writer, options->output, 0666);
+	differences_find(&differences, &comparison);
 	if (!error && own->json)
 		differences_print_json(&differences, writer);
 	else if (!error)
 		differences_print(&differences, writer, compare_limit(own));
 	error = writer_destroy(writer) ?: error;
 	differences_deinit(&differences);
-	paths_deinit(&paths);
+	comparison_deinit(&comparison);
 	return error ? STATUS_FAILURE : calls_differ(&differences) ? STATUS_DIFFERENT : 0;
 }
 

@@ -1,5 +1,4 @@
 /* bpfgraph doctor. */
-#include <unistd.h>
 
 #include "cmd/commands.h"
 
@@ -14,38 +13,63 @@ static bool report(struct writer *writer, const char *topic, bool ok, const char
 	return ok;
 }
 
-static bool check_attachment(struct writer *writer, const struct kernel *kernel)
+static bool check_attachment(struct writer *writer, struct kernel *kernel)
 {
-	int sites = kernel_check_call_sites(kernel);
+	int error = kernel_check_ftrace(kernel);
 
-	report(writer, "fentry", sites >= 0, sites >= 0 ? "attaches" : "does not attach",
-	       "sysctl kernel.ftrace_enabled=1");
-	report(writer, "fentry.multi", kernel->has_fentry_multi,
-	       kernel->has_fentry_multi ? "attaches many functions at once" :
-					  "missing: each fentry link is attached by itself",
+	if (!report(writer, "ftrace", !error, error ? "off, so no probe runs" : "on",
+		    "sysctl kernel.ftrace_enabled=1, or as the error above says"))
+		return false;
+	error = features_try(&kernel->features, &kernel->probes);
+
+	bool sites = kernel->features.call_sites;
+
+	report(writer, "fentry", !error, !error ? "attaches and runs" : "does not run",
+	       "see the error above");
+	report(writer, "fentry.multi", kernel_has(kernel, FEATURE_FENTRY_MULTI),
+	       kernel_has(kernel, FEATURE_FENTRY_MULTI) ?
+		       "attaches many functions at once" :
+		       "missing: each fentry link is attached by itself",
 	       "boot a kernel with tracing multi links, such as Linux 7.3");
-	report(writer, "kprobe.multi", kernel->has_kprobe_sessions,
-	       kernel->has_kprobe_sessions ?
+	report(writer, "kprobe.multi", kernel_has(kernel, FEATURE_KPROBE_SESSIONS),
+	       kernel_has(kernel, FEATURE_KPROBE_SESSIONS) ?
 		       "reaches clones and whole subtrees" :
 		       "missing: no clones, and -G alone follows only direct calls",
 	       "boot Linux 6.10 or later, built with CONFIG_FPROBE=y");
-	if (sites >= 0)
+	if (!error)
 		report(writer, "call sites", sites,
 		       sites ? "agree with the kernel's unwinder" :
 			       "disagree with the kernel's unwinder: no inline frames",
 		       "use a newer bpfgraph, which may know this kernel's trampolines");
-	return sites >= 0;
+	return !error;
 }
 
 static void check_preemption(struct writer *writer, const struct kernel *kernel)
 {
+	bool preempts = kernel_has(kernel, FEATURE_PREEMPTION),
+	     lossless = !preempts || kernel_has(kernel, FEATURE_KPROBE_SESSIONS);
+	const char *copied = "programs are attached in copies, and busy tasks can still cost calls";
 	autofree char *finding =
-		must_format("%s: --copies is %u by default%s", kernel->preemption_name,
-			    plan_default_copies(kernel),
-			    plan_default_copies(kernel) > 1 ? ", with a spare for entries" : "");
+		must_format("%s: %s", kernel->features.preemption,
+			    !preempts ? "nothing is lost to it" :
+			    lossless  ? "traces use kprobe.multi, so nothing is lost to it" :
+					copied);
 
-	report(writer, "preemption", kernel->preemption != PREEMPTION_UNKNOWN, finding,
-	       "if this kernel does not preempt, --copies 1 is cheaper");
+	report(writer, "preemption", lossless, finding,
+	       "boot with preempt=voluntary, or a kernel with kprobe.multi sessions");
+	if (kernel_has(kernel, HAZARD_RING_SLEEPS))
+		report(writer, "ring buffer", false,
+		       "its lock can sleep, so only 'latency' and 'monitor' are safe",
+		       "update to a kernel with the fix for CVE-2024-50138");
+}
+
+/* Every answer, for a bug report. */
+static void list_features(struct writer *writer, const struct features *features)
+{
+	for (int feature = 0; feature < FEATURES; feature++)
+		writer_format(writer, "%-4s %-13s %s\n", "",
+			      features->has[feature] ? "has" : "has not", feature_names[feature]);
+	writer_format(writer, "%-4s %-13s %#x\n", "", "hardirq mask", features->hardirq_mask);
 }
 
 static void check_dwarf(struct writer *writer, const struct debug_options *options)
@@ -68,7 +92,7 @@ static void check_dwarf(struct writer *writer, const struct debug_options *optio
 	code_deinit(&code);
 }
 
-static int run_doctor(struct options *options)
+static int run_doctor(const struct command_line *line)
 {
 	const char *missing = kernel_missing_privilege();
 	autofree char *lacks = must_format("this process lacks %s", missing ?: "");
@@ -76,11 +100,11 @@ static int run_doctor(struct options *options)
 	struct kernel *kernel = NULL;
 	struct writer *writer;
 
-	if (options->operands) {
-		notice("doctor takes no operand such as '%s'", options->operands[0]);
+	if (line->operands) {
+		notice("doctor takes no operand such as '%s'", line->operands[0]);
 		return STATUS_FAILURE;
 	}
-	if (writer_create(&writer, options->output, 0666))
+	if (writer_create(&writer, line->request.files.output, 0666))
 		return STATUS_FAILURE;
 
 	bool usable = report(writer, "privilege", !missing,
@@ -97,8 +121,9 @@ static int run_doctor(struct options *options)
 	if (usable) {
 		usable = check_attachment(writer, kernel);
 		check_preemption(writer, kernel);
+		list_features(writer, &kernel->features);
 	}
-	check_dwarf(writer, &options->live.debug);
+	check_dwarf(writer, &line->request.view.debug);
 	kernel_destroy(kernel);
 	return writer_destroy(writer) || !usable ? STATUS_FAILURE : 0;
 }

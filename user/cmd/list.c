@@ -1,5 +1,4 @@
 /* bpfgraph list. */
-#include <string.h>
 
 #include "cmd/commands.h"
 
@@ -17,6 +16,7 @@ struct listing {
 	struct btf_declarer declarer;
 	struct code code;
 	enum attach_choice attach;
+	const struct pattern *pattern; /* being listed */
 	size_t lines;
 	ARRAY(struct function_set) hosts; /* of each inlined function, by its id */
 };
@@ -62,6 +62,8 @@ static void note_inlined(void *context, const char *name, const char *host_name)
 	struct function_set *hosts = array_item(&listing->hosts, function->id);
 
 	progress("searching the DWARF for inline functions");
+	if (!pattern_covers(listing->pattern, name, NULL))
+		return;
 	if (!map_get(&hosts->known, host->id))
 		*array_add(&hosts->members) = host;
 	map_put(&hosts->known, host->id, host);
@@ -89,22 +91,21 @@ static void list_inlined(struct listing *listing, struct dwarf *dwarf, const cha
 		if (count > HOSTS_SHOWN)
 			writer_format(listing->writer, " and %zu more", count - HOSTS_SHOWN);
 		writer_puts(listing->writer, "\n");
-		free(hosts->members.at);
+		array_release(&hosts->members);
 		map_deinit(&hosts->known, NULL);
-		*hosts = (struct function_set){};
 	}
 }
 
 static int list_pattern(struct listing *listing, const struct pattern *pattern, struct dwarf *dwarf)
 {
 	bool everything = strcmp(pattern->glob, "*") == 0;
-	struct symbol_list found = {};
+	autofree struct symbol_list found = {};
 	size_t before = listing->lines;
 
+	listing->pattern = pattern;
 	pattern_find(pattern, &listing->kernel->kallsyms, &found);
 	array_each(symbol, &found)
 		list_symbol(listing, *symbol, !everything);
-	free(found.at);
 	if (dwarf && !everything && !pattern->module) {
 		writer_flush(listing->writer);
 		if (!listing->writer->error)
@@ -115,19 +116,22 @@ static int list_pattern(struct listing *listing, const struct pattern *pattern, 
 		       pattern_explain_miss(pattern, &listing->kernel->kallsyms, dwarf);
 }
 
-static int run_list(struct options *options)
+static int run_list(const struct command_line *line)
 {
-	struct listing listing = { .attach = options->live.attach };
+	struct listing listing = { .attach = line->request.live.plan.attach };
 	struct patterns patterns = {};
 	struct debug_info debug_info = {};
-	int error = options->operands ? 0 : patterns_add(&patterns, "*");
+	const char *first = line->list_functions ?: "";
+	int error = *first || !line->operands ? patterns_add(&patterns, *first ? first : "*") : 0;
 
-	for (char **glob = options->operands; glob && *glob && !error; glob++)
+	for (char **glob = line->operands; glob && *glob && !error; glob++)
 		error = patterns_add(&patterns, *glob);
-	error = error ?: kernel_create(&listing.kernel) ?:
-		debug_info_init(&debug_info, &options->live.debug, &listing.code, listing.kernel->build_id,
-				listing.kernel->system.release) ?:
-		writer_create(&listing.writer, options->output, 0666);
+	error = error ?: kernel_create(&listing.kernel);
+	error = error ?:
+			debug_info_init(&debug_info, &line->request.view.debug, &listing.code,
+					listing.kernel->build_id, listing.kernel->system.release);
+	error = error ?: writer_create(&listing.writer, line->request.files.output, 0666);
+	error = error ?: patterns_check_exceptions(&patterns, &listing.kernel->kallsyms);
 	array_each(pattern, &patterns) {
 		if (listing.writer)
 			error = list_pattern(&listing, pattern, debug_info.kernel) ?: error;

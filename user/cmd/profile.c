@@ -1,86 +1,71 @@
 /* bpfgraph profile. */
+#include "cmd/analysis_sink.h"
 #include "cmd/commands.h"
-#include "cmd/option_table.h"
-#include "cmd/pipeline.h"
 #include "output/profile_table.h"
 
 struct profile_options {
 	enum profile_order order;
 	bool json;
-	bool by_container;
-};
-
-struct profile_sink {
-	struct step_sink sink;
-	struct pipeline *pipeline;
 	struct profile profile;
 };
 
-static void put_step(struct step_sink *sink, const struct step *step)
+static void put_step(void *own, const struct step *step)
 {
-	struct profile_sink *self = container_of(sink, struct profile_sink, sink);
+	profile_put(&((struct profile_options *)own)->profile, step);
+}
 
-	profile_put(&self->profile, step);
-	if (step->kind != STEP_END)
-		return;
-
-	const struct pipeline *pipeline = self->pipeline;
-	const struct profile_options *own = pipeline->options->own;
-	struct coverage *coverage = &self->profile.coverage;
-	bool counts_only = coverage_lacks_durations(coverage);
+static void print_profile(void *context, struct pipeline *pipeline)
+{
+	struct profile_options *own = context;
+	struct profile *profile = &own->profile;
+	bool counts_only = coverage_lacks_durations(&profile->coverage);
+	bool errors = pipeline->source->info.supplies & HAS_RETVALS;
 
 	if (counts_only)
 		notice("the trace has no durations, so there are only counts");
-	coverage_add_totals(coverage, pipeline->totals);
-	profile_sort(&self->profile, counts_only && own->order != BY_NAME ? BY_COUNT : own->order);
-	(own->json ? profile_print_json : profile_print_table)(pipeline->writer, &self->profile,
-							       pipeline->info->has_retvals);
-}
-
-static void destroy(struct step_sink *sink)
-{
-	struct profile_sink *self = container_of(sink, struct profile_sink, sink);
-
-	profile_deinit(&self->profile);
-	free(self);
+	profile->coverage.totals = *pipeline->totals;
+	profile_sort(profile, counts_only && own->order != BY_NAME ? BY_COUNT : own->order);
+	(own->json ? profile_print_json : profile_print_table)(pipeline->writer, profile, errors);
 }
 
 static struct step_sink *create_sink(struct pipeline *pipeline)
 {
-	struct profile_sink *self = NEW(struct profile_sink);
-
-	self->sink = (struct step_sink){ put_step, destroy };
-	self->pipeline = pipeline;
-	self->profile.by_container =
-		((struct profile_options *)pipeline->options->own)->by_container;
-	pipeline->skips_values = true;
-	return &self->sink;
+	return analysis_sink_create(pipeline, put_step, print_profile);
 }
 
-static int run_profile(struct options *options)
+static int complete_profile(struct command_line *line)
 {
-	options->live.collector.cgroups = ((struct profile_options *)options->own)->by_container;
-	return pipeline_run(options, create_sink);
+	struct request *request = &line->request;
+
+	request->view.containers = ((struct profile_options *)line->own)->profile.by_container;
+	/* Given no function, perf profiles them all. */
+	if (line->command->like_perf && !request->files.input &&
+	    !filters_choose_functions(&request->functions))
+		return patterns_add(&request->functions.traced, "*");
+	return 0;
 }
 
-static int set_order(void *field, const char *text)
+static int run_profile(const struct command_line *line)
 {
-	static const char *const words[] = {
-		[BY_TOTAL] = "total", [BY_SELF] = "self",   [BY_AVERAGE] = "avg",
-		[BY_MAX] = "max",     [BY_COUNT] = "count", [BY_NAME] = "name",
-	};
+	int status = pipeline_run(&line->request, create_sink, line->own);
 
-	return option_word(field, text, words, ARRAY_SIZE(words));
+	profile_deinit(&((struct profile_options *)line->own)->profile);
+	return status;
 }
+
+static const char *const orders[] = {
+	[BY_TOTAL] = "total", [BY_SELF] = "self",   [BY_AVERAGE] = "avg",
+	[BY_MAX] = "max",     [BY_COUNT] = "count", [BY_NAME] = "name",
+};
 
 #define AT(member) offsetof(struct profile_options, member)
 
 static const struct option_spec own_options[] = {
 	OPTION_HEADING("The table"),
-	{ "sort", 's', "KEY", 0, set_order, AT(order),
+	{ "sort", 's', "KEY", 0, NULL, AT(order),
 	  "total (the default), self, avg, max, count or name",
-	  "total, self, avg, max, count or name" },
-	{ "by", 0, "KEY", 0, option_by_container, AT(by_container),
+	  "total, self, avg, max, count or name", WORDS(orders) },
+	{ "by", 0, "KEY", 0, option_by_container, AT(profile.by_container),
 	  "container: a row for each container and function", "container" },
 	OPTION_FLAG("json", 0, 0, AT(json), "print an array of objects, with times in ns"),
 	{},
@@ -92,6 +77,7 @@ const struct subcommand profile_command = {
 	.summary = "Print each function's count, total and self time, and percentiles",
 	.groups = OPTIONS_FOR_TRACING | OPTIONS_INPUT,
 	.runs_programs = true,
+	.complete = complete_profile,
 	.run = run_profile,
 	.own_options = own_options,
 	.own_size = sizeof(struct profile_options),

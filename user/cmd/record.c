@@ -1,43 +1,42 @@
 /* bpfgraph record. */
 #include "cmd/commands.h"
-#include "cmd/pipeline.h"
+
+#define RECORD_OPTIONS \
+	(OPTIONS_FOR_TRACING | OPTIONS_INPUT | OPTIONS_GRAPH | OPTIONS_LINES | OPTIONS_RECORDING)
 
 static void ignore_step(struct step_sink *sink, const struct step *step)
-{
-}
-
-static void ignore_destroy(struct step_sink *sink)
 {
 }
 
 /* The calls are still rebuilt, for the closing count. */
 static struct step_sink *create_no_output(struct pipeline *pipeline)
 {
-	static struct step_sink nowhere = { ignore_step, ignore_destroy };
-
-	return &nowhere;
+	return NEW_WITH(struct step_sink, ignore_step, step_sink_free);
 }
 
-static int run_record(struct options *options)
+static int complete_record(struct command_line *line)
 {
-	if (!options->output) {
-		notice("record needs a file to write: -o FILE");
-		return STATUS_FAILURE;
-	}
-	if (!options->dry_run) {
-		options->record = options->output;
-		options->output = "/dev/null";
-	}
-	options->shows_nothing = true;
-	return pipeline_run(options, create_no_output);
+	struct files *files = &line->request.files;
+
+	if (!files->output)
+		return fail(EINVAL, "record needs a file to write: -o FILE");
+	files->record = line->request.dry_run ? NULL : files->output;
+	files->output = line->request.dry_run ? NULL : "/dev/null";
+	line->request.shown = SHOWS_NOTHING;
+	return 0;
+}
+
+static int run_record(const struct command_line *line)
+{
+	return pipeline_run(&line->request, create_no_output, NULL);
 }
 
 const struct subcommand record_command = {
 	.name = "record",
 	.usage = "record -o FILE [OPTION]... [-- COMMAND...]",
 	.summary = "Save a trace to read later, anywhere, without privilege",
-	.groups = OPTIONS_FOR_TRACING | OPTIONS_INPUT | OPTIONS_GRAPH | OPTIONS_LINES |
-		  OPTIONS_RECORDING,
+	.groups = RECORD_OPTIONS,
 	.runs_programs = true,
+	.complete = complete_record,
 	.run = run_record,
 };

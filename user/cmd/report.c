@@ -1,12 +1,10 @@
 /* bpfgraph report. */
-#include <unistd.h>
 
+#include "base/parse.h"
+#include "cmd/analysis_sink.h"
 #include "cmd/commands.h"
-#include "cmd/option_table.h"
-#include "cmd/pipeline.h"
-#include "cmd/reread.h"
-#include "cmd/tree_sink.h"
 #include "output/report_text.h"
+#include "pipeline/reread.h"
 
 #define DEFAULT_THRESHOLD 0.5
 
@@ -17,108 +15,99 @@ struct report {
 	bool tui;
 	bool stdio;
 	struct call_tree tree;
+	struct task_tree task_tree; /* with --tasks, and then only the coverage of `tree` is used */
 };
 
-struct task_sink {
-	struct step_sink sink;
-	struct writer *writer;
-	struct task_tree tree;
-};
-
-static void put_task_step(struct step_sink *sink, const struct step *step)
+static void put_call_step(void *report, const struct step *step)
 {
-	struct task_sink *self = container_of(sink, struct task_sink, sink);
-
-	task_tree_put(&self->tree, step);
-	if (step->kind == STEP_END)
-		report_print_tasks(self->writer, &self->tree);
+	call_tree_put(&((struct report *)report)->tree, step);
 }
 
-static void destroy_task_sink(struct step_sink *sink)
+static void put_task_step(void *own, const struct step *step)
 {
-	struct task_sink *self = container_of(sink, struct task_sink, sink);
+	struct report *report = own;
 
-	task_tree_deinit(&self->tree);
-	free(self);
+	task_tree_put(&report->task_tree, step);
+	if (step->kind == STEP_CLOSE)
+		coverage_add_close(&report->tree.coverage, step);
 }
 
-static struct step_sink *create_task_sink(struct pipeline *pipeline)
+static void print_report(void *own, struct pipeline *pipeline)
 {
-	struct task_sink *self = NEW(struct task_sink);
+	struct report *report = own;
+	struct coverage *coverage = &report->tree.coverage;
 
-	self->sink = (struct step_sink){ put_task_step, destroy_task_sink };
-	self->writer = pipeline->writer;
-	pipeline->skips_values = true;
-	return &self->sink;
+	coverage->totals = *pipeline->totals;
+	if (report->tasks) {
+		/* An incomplete call still shows its task. */
+		coverage->incomplete = 0;
+		report_print_tasks(pipeline->writer, &report->task_tree);
+		coverage_print_gaps(pipeline->writer, coverage);
+	} else if (!report->tui) {
+		report_print(pipeline->writer, &report->tree, &report->style);
+	}
 }
 
-static void print_report(struct pipeline *pipeline)
+static struct step_sink *create_sink(struct pipeline *pipeline)
 {
-	const struct report *report = pipeline->options->own;
+	const struct report *report = pipeline->context;
 
-	report_print(pipeline->writer, &report->tree, &report->style);
+	return analysis_sink_create(pipeline, report->tasks ? put_task_step : put_call_step,
+				    print_report);
 }
 
-static struct step_sink *create_tree_sink(struct pipeline *pipeline)
+static int browse(const struct request *request, struct report *report)
 {
-	struct report *report = pipeline->options->own;
-
-	return tree_sink_create(pipeline, &report->tree, report->tui ? NULL : print_report);
-}
-
-static int browse(struct options *options)
-{
-	const struct report *report = options->own;
 	struct input_rereader input;
 
-	if (browser_check() || input_rereader_init(&input, options))
+	if (browser_check() || input_rereader_init(&input, request))
 		return STATUS_FAILURE;
 
-	int status = pipeline_run(options, create_tree_sink);
+	int status = pipeline_run(&input.request, create_sink, report);
 
 	if (!status && browser_run(&report->tree, &report->style, &input.rereader))
 		return STATUS_FAILURE;
 	return status;
 }
 
-static void settle(struct options *options)
+static int complete_report(struct command_line *line)
 {
-	struct report *report = options->own;
+	struct report *report = line->own;
 	struct report_style *style = &report->style;
+	struct view *view = &line->request.view;
 	const char *terminal = getenv("TERM") ?: "dumb";
+	const char *as_text = report->stdio		 ? "--stdio" :
+			      report->tasks		 ? "--tasks" :
+			      line->request.files.output ? "-o" :
+							   NULL;
 
-	report->tui |= !report->stdio && !options->output && isatty(STDOUT_FILENO) &&
-		       strcmp(terminal, "dumb") != 0;
+	if (require_input(line))
+		return -EINVAL;
+	if (report->tui && as_text)
+		return fail(
+			EINVAL,
+			"--tui draws on the terminal, and %s prints text; give one or the other",
+			as_text);
+	report->tui |= !as_text && isatty(STDOUT_FILENO) && strcmp(terminal, "dumb") != 0;
 	if (!report->has_threshold)
 		style->chains.threshold = style->percent_limit ?: DEFAULT_THRESHOLD;
 	style->by_function |= !style->keys.comm && !style->keys.tid && !style->keys.container;
-	options->live.collector.cgroups = style->keys.container;
-	style->keys.line |= options->srcline || options->full_source_path;
-	style->keys.full_source_path = options->full_source_path;
+	style->keys.line |= view->srcline || view->full_source_path;
+	style->keys.full_source_path = view->full_source_path;
 	report->tree.keys = style->keys;
-	options->live.debug.lines = style->keys.line;
+	view->containers |= style->keys.container;
+	view->debug.lines = style->keys.line;
+	return 0;
 }
 
-static int run_report(struct options *options)
+static int run_report(const struct command_line *line)
 {
-	struct report *report = options->own;
-
-	if (require_input(options, "report"))
-		return STATUS_FAILURE;
-	if (report->tui && (report->stdio || report->tasks || options->output)) {
-		notice("--tui draws on the terminal, and %s prints text; give one or the other",
-		       report->stdio ? "--stdio" :
-		       report->tasks ? "--tasks" :
-				       "-o");
-		return STATUS_FAILURE;
-	}
-	if (report->tasks)
-		return pipeline_run(options, create_task_sink);
-	settle(options);
-
-	int status = report->tui ? browse(options) : pipeline_run(options, create_tree_sink);
+	struct report *report = line->own;
+	int status = report->tui ? browse(&line->request, report) :
+				   pipeline_run(&line->request, create_sink, report);
 
 	call_tree_deinit(&report->tree);
+	task_tree_deinit(&report->task_tree);
 	return status;
 }
 
@@ -128,15 +117,15 @@ static bool take_chain_word(struct report *report, const char *word)
 	static const char *const keys[] = { "function", "srcline", "address" };
 	static const char *const values[] = { "percent", "period", "count" };
 	struct chain_style *chains = &report->style.chains;
-	unsigned int index;
+	int index;
 
-	if (!option_word(&index, word, chain_mode_names, ARRAY_SIZE(chain_mode_names)))
+	if ((index = index_in(word, chain_mode_names)) >= 0)
 		chains->mode = index;
-	else if (!option_word(&index, word, orders, ARRAY_SIZE(orders)))
+	else if ((index = index_in(word, orders)) >= 0)
 		chains->callee_first = index;
-	else if (!option_word(&index, word, keys, ARRAY_SIZE(keys)))
+	else if ((index = index_in(word, keys)) >= 0)
 		report->style.keys.line = index;
-	else if (!option_word(&index, word, values, ARRAY_SIZE(values)))
+	else if ((index = index_in(word, values)) >= 0)
 		chains->value = index;
 	else if (!report->has_threshold && parse_percent(word, &chains->threshold))
 		report->has_threshold = true;
@@ -154,12 +143,9 @@ static bool take_sort_word(struct report *report, const char *word)
 	bool *const keys[] = { &style->by_function,   &style->by_function, &style->by_function,
 			       &style->keys.comm,     &style->keys.tid,	   &style->keys.tid,
 			       &style->keys.container };
-	unsigned int index;
+	int index = index_in(word, words);
 
-	if (option_word(&index, word, words, ARRAY_SIZE(words)))
-		return false;
-	*keys[index] = true;
-	return true;
+	return index >= 0 && (*keys[index] = true);
 }
 
 static int take_words(struct report *report, const char *text,
@@ -207,6 +193,8 @@ static const struct option_spec own_options[] = {
 	OPTION_FLAG("no-children", 0, 0, AT(style.by_self), "order the rows by self time"),
 	{ "percent-limit", 0, "N", 0, set_percent, AT(style.percent_limit),
 	  "leave out rows below N percent", "a number from 0 to 100" },
+	{ "max-stack", 0, "N", 0, NULL, AT(style.chains.max_stack),
+	  "cut chains after N frames (by default, only if they are huge)", "a number from 1", .least = 1, .most = UINT32_MAX },
 	OPTION_FLAG("tasks", 0, 0, AT(tasks), "print the tree of tasks instead"),
 	OPTION_FLAG("tui", 0, 0, AT(tui), "browse it (the default on a terminal)"),
 	OPTION_FLAG("stdio", 0, 0, AT(stdio), "print it"),
@@ -219,6 +207,7 @@ const struct subcommand report_command = {
 	.usage = "report -i FILE [OPTION]...",
 	.summary = "Show a trace's call chains or tasks, as text or in a terminal browser",
 	.groups = OPTIONS_FOR_FILES | OPTIONS_LINES,
+	.complete = complete_report,
 	.run = run_report,
 	.own_options = own_options,
 	.own_size = sizeof(struct report),

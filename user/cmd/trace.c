@@ -1,6 +1,5 @@
 /* bpfgraph trace, and bpfgraph ftrace. */
 #include "cmd/commands.h"
-#include "cmd/pipeline.h"
 #include "output/flat.h"
 #include "output/graph.h"
 
@@ -9,72 +8,92 @@
 	 OPTIONS_ALSO_RECORD)
 
 /* Text keeps its own columns, except where an option speaks. */
-static struct graph_columns choose_columns(const struct options *options,
-					   const struct trace_info *info)
+static struct graph_columns choose_columns(const struct pipeline *pipeline)
 {
+	const struct trace_info *info = &pipeline->source->info;
+	unsigned int verbose = pipeline->view.verbose_columns ? info->supplies : 0;
 	struct graph_columns columns = { .cpu = true,
 					 .duration = true,
 					 .cpu_digits = snprintf(NULL, 0, "%u", info->cpus - 1) };
 
 	if (info->is_text)
 		columns = info->columns;
-	if (!info->is_text || OPTION_GIVEN(options, verbose_columns)) {
-		columns.abstime = options->verbose_columns && info->has_times;
-		columns.task = options->verbose_columns && info->has_tasks;
-		columns.flags = options->verbose_columns && (!info->is_text || columns.flags);
+	if (!info->is_text || pipeline->request->given.verbose_columns) {
+		columns.abstime = verbose & HAS_TIMES;
+		columns.task = verbose & HAS_TASKS;
+		columns.flags = verbose & HAS_FLAGS;
 		columns.reltime = false;
 	}
-	columns.duration &= !options->no_duration;
+	columns.duration &= !pipeline->view.no_duration;
 	return columns;
+}
+
+static int check_func_opts(const struct view *asked, enum tracer tracer)
+{
+	if ((asked->call_graph || asked->irq_info) && tracer != TRACER_FUNCTION)
+		return fail(EINVAL, "--func-opts is for -t function; in a graph, use --stack or "
+				    "--graph-opts verbose");
+	return 0;
 }
 
 static struct step_sink *create_printer(struct pipeline *pipeline)
 {
-	const struct options *options = pipeline->options;
+	const struct view *view = &pipeline->view;
 	struct writer *writer = pipeline->writer;
 	struct graph_style style = {
-		.columns = choose_columns(options, pipeline->info),
-		.containers = options->containers,
-		.tail = options->tail,
-		.retaddr = options->retaddr,
-		.inline_frames = options->live.debug.mode != INLINE_OFF,
-		.srcline = options->srcline,
-		.full_source_path = options->full_source_path,
-		.colour = options->values.pretty && writer_takes_colour(writer),
+		.values = view->values,
+		.columns = choose_columns(pipeline),
+		.containers = view->containers,
+		.tail = view->tail,
+		.retaddr = view->retaddr,
+		.inline_frames = view->debug.mode != INLINE_OFF,
+		.srcline = view->srcline,
+		.full_source_path = view->full_source_path,
+		.colour = view->values.pretty && writer_takes_colour(writer),
 	};
 
-	if (options->tracer == TRACER_FUNCTION)
-		return flat_printer_create(writer, options->irq_info);
+	/* Only now is it known which tracer a recording asks for. */
+	if (pipeline->request->files.input)
+		pipeline->error = options_check_rules(pipeline->context, view) ?:
+					  check_func_opts(&pipeline->request->view, view->tracer);
+	if (pipeline->error)
+		return NULL;
+	pipeline->takes_comments = true;
+	if (view->tracer == TRACER_FUNCTION)
+		return flat_printer_create(writer, &view->values, view->irq_info);
 	return graph_printer_create(writer, &style);
 }
 
-static int run_trace(struct options *options)
+static int complete_trace(struct command_line *line)
 {
-	if (options->list_functions)
-		return list_command.run(options);
-	if ((options->call_graph || options->irq_info) && options->tracer != TRACER_FUNCTION &&
-	    !options->input) {
-		notice("--func-opts is for -t function; in a graph, use --stack or --graph-opts "
-		       "verbose");
-		return STATUS_FAILURE;
-	}
-	return pipeline_run(options, create_printer);
+	struct request *request = &line->request;
+
+	request->shown = SHOWS_VALUES;
+	return request->files.input ? 0 : check_func_opts(&request->view, request->view.tracer);
 }
 
-static int run_ftrace(struct options *options)
+static int complete_ftrace(struct command_line *line)
 {
-	const struct function_filters *functions = &options->live.functions;
+	struct function_filters *functions = &line->request.functions;
+	struct view *view = &line->request.view;
 
 	if (functions->roots.count || functions->hidden.count)
-		options->tracer = TRACER_GRAPH;
-	else if (!options->tracer && (functions->traced.count || functions->never.count))
-		options->tracer = TRACER_FUNCTION;
+		view->tracer = TRACER_GRAPH;
+	else if (!view->tracer && (functions->traced.count || functions->never.count))
+		view->tracer = TRACER_FUNCTION;
 	/* perf lets these pass in a graph, where they do nothing. */
-	if (options->tracer != TRACER_FUNCTION)
-		options->call_graph = options->irq_info = false;
-	if (!functions->roots.count && !functions->traced.count && !options->input)
-		patterns_add(&options->live.functions.traced, "*");
-	return run_trace(options);
+	if (view->tracer != TRACER_FUNCTION)
+		view->call_graph = view->irq_info = false;
+	if (!filters_choose_functions(functions) && !line->request.files.input)
+		patterns_add(&functions->traced, "*");
+	return complete_trace(line);
+}
+
+static int run_trace(const struct command_line *line)
+{
+	if (line->list_functions)
+		return list_command.run(line);
+	return pipeline_run(&line->request, create_printer, (void *)line);
 }
 
 const struct subcommand trace_command = {
@@ -83,6 +102,7 @@ const struct subcommand trace_command = {
 	.summary = "Print the kernel's call graph as function_graph text",
 	.groups = TRACE_OPTIONS,
 	.runs_programs = true,
+	.complete = complete_trace,
 	.run = run_trace,
 };
 
@@ -92,5 +112,6 @@ const struct subcommand ftrace_command = {
 	.summary = "Take a command line of perf ftrace, with its defaults",
 	.groups = TRACE_OPTIONS,
 	.runs_programs = true,
-	.run = run_ftrace,
+	.complete = complete_ftrace,
+	.run = run_trace,
 };

@@ -1,12 +1,11 @@
 /* bpfgraph verify: traces one command with function_graph and ourselves at once, and compares. */
-#include <inttypes.h>
-#include <sys/param.h>
 
-#include "capture/stopwatch.h"
-#include "capture/tracefs.h"
+#include "analysis/cost.h"
 #include "cmd/commands.h"
 #include "cmd/comparing.h"
-#include "compare/differences.h"
+#include "kernel/tracefs.h"
+#include "live/signals.h"
+#include "output/differences_table.h"
 
 #define KERNEL_BUFFERS (UINT64_C(256) << 20)
 #define LARGEST_KERNEL_BUFFER (UINT64_C(64) << 20)
@@ -24,57 +23,42 @@ struct unseen {
 };
 
 struct verification {
-	struct source live;
+	const struct request *request;
+	struct live *live;
 	struct tracefs tracefs;
-	struct paths paths;
+	struct comparison comparison;
 	uint64_t lost[SIDES];
 	ARRAY(struct unseen) unseen;
 };
-
-static int refuse_one_sided_options(const struct options *options)
-{
-	const struct live_options *live = &options->live;
-	const struct task_filters *tasks = &live->tasks;
-
-	if (!options->operands)
-		return fail(
-			EINVAL,
-			"verify needs a command to trace: bpfgraph verify -G FUNCTION -- COMMAND");
-	if (tasks->pids.count || tasks->tids.count || tasks->cpus || tasks->comms.count ||
-	    live->all_tasks || live->delay || live->duration || live->learn ||
-	    live->collector.max_depth || live->collector.sleep_time || options->threshold ||
-	    root_test_is_set(&options->root_test) || options->dry_run)
-		return fail(EINVAL, "verify compares all calls of one command, so it takes options "
-				    "that choose functions, "
-				    "but none that choose tasks, times, depths or results");
-	return 0;
-}
 
 static void add_patterns(struct strings *functions, const struct patterns *patterns,
 			 const struct kallsyms *kallsyms)
 {
 	array_each(pattern, patterns) {
-		struct symbol_list found = {};
+		autofree struct symbol_list found = {};
 
 		if (!pattern_is_literal(pattern)) {
-			*array_add(functions) =
-				must_format("%s%s%s", pattern->glob, pattern->module ? ":mod:" : "",
-					    pattern->module ?: "");
+			/* tracefs cannot name the kernel image. A wider set does no harm. */
+			bool in_module = pattern->module && !strstr(pattern->module, "vmlinux");
+
+			*array_add(functions) = in_module ? must_format("%s:mod:%s", pattern->glob,
+									pattern->module) :
+							    must_strdup(pattern->glob);
 			continue;
 		}
 		pattern_find(pattern, kallsyms, &found);
 		array_each(symbol, &found)
 			strings_add(functions, kallsyms_first_alias(kallsyms, *symbol)->name);
-		free(found.at);
 	}
 }
 
 /* function_graph gets the user's globs, not our choice, so that it shows what we leave out. */
-static void choose_kernel_functions(const struct live *live, struct strings *functions)
+static void choose_kernel_functions(const struct verification *self, struct strings *functions)
 {
 	static const char *const interrupt_gates[] = { "irq_enter_rcu", "irq_exit_rcu",
 						       "handle_softirqs", "__do_softirq" };
-	const struct function_filters *filters = &live->options->functions;
+	const struct live *live = self->live;
+	const struct function_filters *filters = &self->request->functions;
 	const struct kallsyms *kallsyms = &live->kernel->kallsyms;
 
 	if (live->plan.follows_callees) {
@@ -89,20 +73,19 @@ static void choose_kernel_functions(const struct live *live, struct strings *fun
 		strings_add(functions, interrupt_gates[i]);
 }
 
-static int start_function_graph(void *context, pid_t command)
+static int start_function_graph(struct verification *self)
 {
-	struct verification *self = context;
-	const struct live *live = &self->live.live;
+	const struct live *live = self->live;
 	struct tracefs_request request = {
-		.buffer_size = live->options->collector.ring_size ?:
+		.buffer_size = self->request->live.collector.ring_size ?:
 				       MIN(KERNEL_BUFFERS / live->kernel->possible_cpus,
 					   LARGEST_KERNEL_BUFFER),
 	};
 
-	choose_kernel_functions(live, &request.functions);
+	choose_kernel_functions(self, &request.functions);
 
-	int error =
-		tracefs_start(&self->tracefs, &request, command, !live->options->tasks.no_inherit);
+	int error = tracefs_start(&self->tracefs, &request, live->command.pid,
+				  !self->request->scope.no_inherit);
 
 	strings_deinit(&request.functions);
 	return error;
@@ -121,7 +104,7 @@ static bool is_chosen(const struct function_filters *filters, const struct funct
 static const char *name_for_comparison(void *context, int side, const struct function *function)
 {
 	struct verification *self = context;
-	struct live *live = &self->live.live;
+	struct live *live = self->live;
 	struct symbol *named = kallsyms_find(&live->kernel->kallsyms, function->name);
 	struct reach reach = {};
 
@@ -129,52 +112,50 @@ static const char *name_for_comparison(void *context, int side, const struct fun
 		if (roles_need_probe(*selection_roles(&live->selection, symbol)))
 			return kallsyms_first_alias(&live->kernel->kallsyms, symbol)->name;
 		if (!reach.obstacle || reach.obstacle == reach.fentry_obstacle)
-			reach = function_reach(live->kernel, live->options->attach, symbol);
+			reach = function_reach(live->kernel, live->selection.attach, symbol);
 	}
 	if (!named)
 		return function->name;
 	if (reach.obstacle && !live->plan.follows_callees &&
-	    is_chosen(&live->options->functions, function))
+	    is_chosen(&self->request->functions, function))
 		*array_add(&self->unseen) = (struct unseen){ function->id, named->name, reach };
 	return NULL;
 }
 
-/* The kernel's text has whole trees from before the command began, so our filters cut it to ours.
- */
-static int gather_theirs(struct verification *self, const struct options *options)
+/* function_graph was running before the command began, so its text is filtered as our trace was. */
+static int gather_theirs(struct verification *self)
 {
-	const struct live *live = &self->live.live;
+	const struct function_filters *functions = &self->request->functions;
 	autofree char *path = must_format("%s/trace", self->tracefs.folder);
-	uint64_t started_at = live->collector->state->recording.started_at;
-	struct options for_text = {
-		.input = path,
-		.skip_until = started_at - started_at % NS_PER_US,
-		.live.functions = { options->live.functions.roots,
-				    .never = options->live.functions.never,
-				    .hidden = options->live.functions.hidden },
-		.live.collector.no_irqs = options->live.collector.no_irqs,
-		.live.debug.mode = INLINE_OFF,
+	uint64_t started_at = live_started_at(self->live);
+	const struct request for_text = {
+		.functions = { functions->roots, .never = functions->never,
+			       .hidden = functions->hidden },
+		.scope.calls.no_irqs = self->request->scope.calls.no_irqs,
+		.scope.start = started_at - started_at % NS_PER_US,
+		.files.input = path,
+		.view.debug.mode = INLINE_OFF,
 	};
-	struct source source;
+	struct pipeline pipeline;
 
 	self->lost[THEIRS] = (tracefs_stop(&self->tracefs) + 1) / 2;
 	if (self->lost[THEIRS])
 		notice("function_graph's buffer overflowed; a larger -m gives both tracers more "
 		       "room");
 
-	int error = source_init(&source, &for_text) ?:
-			    compare_gather(&source, &self->paths, THEIRS, "function_graph",
+	int error = pipeline_open(&pipeline, &for_text) ?:
+			    compare_gather(&pipeline, &self->comparison, THEIRS, "function_graph",
 					   &self->lost[THEIRS]);
 
-	source_deinit(&source, error);
+	pipeline_close(&pipeline, error);
 	return error;
 }
 
-static int most_calls_first(const void *left, const void *right)
+static int most_calls_first(const void *left, const void *right, void *unused)
 {
 	const struct unseen *a = left, *b = right;
 
-	return a->calls != b->calls ? (a->calls > b->calls ? -1 : 1) : strcmp(a->name, b->name);
+	return descending(a->calls, b->calls) ?: strcmp(a->name, b->name);
 }
 
 /* Returns how many calls function_graph saw in the functions that are denied, or in the others. */
@@ -188,30 +169,28 @@ static uint64_t print_unseen(const struct verification *self, struct writer *wri
 		if (unseen->reach.denied != denied || !unseen->calls)
 			continue;
 		calls += unseen->calls;
-		if (!limit || rows++ < limit)
+		if (rows++ < limit)
 			writer_format(writer, "%-12s %14" PRIu64 " %10d  %s: %s\n",
 				      denied ? "denied" : "unattachable", unseen->calls, 0,
 				      unseen->name, unseen->reach.obstacle);
 	}
-	if (limit && rows > limit)
-		writer_format(writer, "# and %zu more; --limit 0 shows all\n", rows - limit);
+	differences_put_rest(writer, rows, limit);
 	return calls;
 }
 
-/* A side's losses can explain only the calls that it lacks, and only as many as it may have lost.
- */
+/* A side's losses explain the calls that it lacks only if it may have lost that many. */
 static void print_mismatches(const struct verification *self, const struct differences *differences,
 			     struct writer *writer, size_t limit)
 {
+	static const enum difference_kind kinds[] = { ONLY_IN_A, ONLY_IN_B, CHANGED_COUNT };
 	uint64_t lacking[SIDES] = { differences->calls[OURS] - differences->common,
 				    differences->calls[THEIRS] - differences->common };
 
-	for (int kind = ONLY_IN_A; kind <= CHANGED_COUNT; kind++) {
-		size_t count = differences->paths[kind].count,
-		       shown = limit ? MIN(limit, count) : count;
+	for (size_t k = 0; k < ARRAY_SIZE(kinds); k++) {
+		size_t count = differences->paths[kinds[k]].count;
 
-		for (size_t i = 0; i < shown; i++) {
-			const struct path *path = differences->paths[kind].at[i];
+		for (size_t i = 0; i < count && i < limit; i++) {
+			const struct path_pair *path = differences->paths[kinds[k]].at[i];
 			int poorer = path->calls[OURS] < path->calls[THEIRS] ? OURS : THEIRS;
 
 			writer_format(writer, "%-12s %14" PRIu64 " %10" PRIu64 "  ",
@@ -219,11 +198,8 @@ static void print_mismatches(const struct verification *self, const struct diffe
 									      "unexplained",
 				      path->calls[THEIRS], path->calls[OURS]);
 			differences_put_path(writer, path);
-			writer_puts(writer, "\n");
 		}
-		if (shown < count)
-			writer_format(writer, "# and %zu more; --limit 0 shows all\n",
-				      count - shown);
+		differences_put_rest(writer, count, limit);
 	}
 }
 
@@ -233,14 +209,12 @@ static int report(struct verification *self, struct writer *writer, size_t limit
 	struct differences differences;
 	uint64_t unseen_calls = 0;
 
-	differences_find(&differences, &self->paths);
+	differences_find(&differences, &self->comparison);
 	array_each(unseen, &self->unseen) {
-		unseen->calls = *array_item(&self->paths.left_out[THEIRS], unseen->id);
+		unseen->calls = *array_item(&self->comparison.left_out[THEIRS], unseen->id);
 		unseen_calls += unseen->calls;
 	}
-	if (self->unseen.count)
-		qsort(self->unseen.at, self->unseen.count, sizeof(*self->unseen.at),
-		      most_calls_first);
+	array_sort(&self->unseen, most_calls_first, NULL);
 
 	uint64_t either = differences.calls[THEIRS] + differences.calls[OURS] - differences.common;
 	int result = unseen_calls || calls_differ(&differences);
@@ -269,41 +243,52 @@ static int report(struct verification *self, struct writer *writer, size_t limit
 	return result;
 }
 
-static int run_verify(struct options *options)
+static int complete_verify(struct command_line *line)
 {
-	const struct compare_options *own = options->own;
-	struct verification self = { .paths = { own->keep, name_for_comparison, &self } };
+	line->request.view.debug.mode = INLINE_OFF;
+	line->request.live.linger = LINGER;
+	if (!line->operands)
+		return fail(EINVAL, "verify needs a command to trace: bpfgraph verify -G "
+				    "FUNCTION -- COMMAND");
+	return 0;
+}
+
+static int check_namespaces(const struct probes *probes)
+{
+	if (probes->pid_level || imaxabs(probes->clock_offset) > (intmax_t)NS_PER_SECOND)
+		return fail(ENOTSUP, "tracefs knows only the host's process ids and clock; run "
+				     "verify outside this namespace");
+	return 0;
+}
+
+static int run_verify(const struct command_line *line)
+{
+	const struct compare_options *own = line->own;
+	struct verification self = { &line->request,
+				     .comparison = { own->keep, name_for_comparison, &self } };
 	struct writer *writer = NULL;
+	struct pipeline pipeline;
+	int result = pipeline_open(&pipeline, &line->request);
 
-	if (refuse_one_sided_options(options))
-		return STATUS_FAILURE;
-	options->live.debug.mode = INLINE_OFF;
-	options->live.before_command = start_function_graph;
-	options->live.context = &self;
-	options->live.linger = LINGER;
-
-	int result = source_init(&self.live, options);
-
-	if (!result && (self.live.live.kernel->probed->pid_level ||
-			imaxabs(self.live.live.kernel->clock_offset) > (intmax_t)NS_PER_SECOND))
-		result = fail(ENOTSUP, "tracefs knows only the host's process ids and clock; run "
-				       "verify outside this namespace");
-	result =
-		result						      ?:
-			tracefs_init(&self.tracefs)		      ?:
-			writer_create(&writer, options->output, 0666) ?:
-			compare_gather(&self.live, &self.paths, OURS, "bpfgraph", &self.lost[OURS]);
+	self.live = live_of(pipeline.source);
+	result = result ?: check_namespaces(&self.live->kernel->probes);
+	result = result ?: tracefs_init(&self.tracefs);
+	result = result ?: writer_create(&writer, line->request.files.output, 0666);
+	result = result ?: pipeline_attach(&pipeline);
+	result = result ?: start_function_graph(&self);
+	result = result ?:
+			  compare_gather(&pipeline, &self.comparison, OURS, "bpfgraph",
+					 &self.lost[OURS]);
 	if (!result && stop_by_user)
 		result = -EINTR;
-	result = result				       ?:
-			 gather_theirs(&self, options) ?:
-							 report(&self, writer, compare_limit(own));
+	result = result ?: gather_theirs(&self);
+	result = result ?: report(&self, writer, compare_limit(own));
 	result = writer_destroy(writer) ?: result;
 	tracefs_deinit(&self.tracefs);
-	paths_deinit(&self.paths);
+	comparison_deinit(&self.comparison);
 	free(self.unseen.at);
 
-	int status = source_deinit(&self.live, MIN(result, 0));
+	int status = pipeline_close(&pipeline, MIN(result, 0));
 
 	return result > 0 ? STATUS_DIFFERENT : status;
 }
@@ -318,8 +303,10 @@ const struct subcommand verify_command = {
 	.name = "verify",
 	.usage = "verify [OPTION]... -- COMMAND...",
 	.summary = "Trace one run with function_graph too, and explain each difference",
-	.groups = OPTIONS_FILTER | OPTIONS_LIVE | OPTIONS_ATTACH,
+	/* Only what can be done to both tracers alike. */
+	.groups = OPTIONS_FUNCTIONS | OPTIONS_INHERIT | OPTIONS_PLAN | OPTIONS_ATTACH,
 	.runs_programs = true,
+	.complete = complete_verify,
 	.run = run_verify,
 	.own_options = verify_options,
 	.own_size = sizeof(struct compare_options),

@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <json-c/json.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -82,7 +81,7 @@ static bool read_docker(const struct runtimes *self, struct identity *who)
 	return who->name;
 }
 
-/* `folders` is a glob for those that hold a bundle for each id. */
+/* Reads FOLDERS/ID/FILE, the config.json of an OCI bundle. `folders` is a glob. */
 static bool read_bundle(const struct runtimes *self, struct identity *who, const char *folders,
 			const char *file)
 {
@@ -150,6 +149,7 @@ static bool take_id(struct identity *who, const char *text)
 	return true;
 }
 
+/* Without systemd, a cgroup's name is the bare id, so we ask every engine whether it knows it. */
 static bool is_engine_container(const struct runtimes *self, struct identity *who, const char *leaf)
 {
 	bool bare = take_id(who, leaf);
@@ -170,23 +170,54 @@ static bool is_engine_container(const struct runtimes *self, struct identity *wh
 	return bare;
 }
 
+/* NULL if the state names no cgroup. */
+static char *read_runc_state(const char *folder, bool *written)
+{
+	autofree char *file = must_format("%s/state.json", folder);
+	autojson struct json_object *state = read_json(file);
+	const char *path = text_of(member(member(state, "cgroup_paths"), ""));
+
+	*written = state;
+	return path ? cgroup_normal_path(path) : NULL;
+}
+
 static void read_runc(struct runtimes *self)
 {
 	autoglob glob_t found = find(self, "/run/runc/*");
 
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		autofree char *file = must_format("%s/state.json", found.gl_pathv[i]);
-		autojson struct json_object *state = read_json(file);
-		const char *path = text_of(member(member(state, "cgroup_paths"), ""));
+		const char *folder = found.gl_pathv[i];
+		bool written;
 
 		*array_add(&self->runc) =
-			(struct runc_container){ must_strdup(strrchr(found.gl_pathv[i], '/') + 1),
-						 path ? cgroup_normal_path(path) : NULL };
+			(struct runc_container){ must_strdup(strrchr(folder, '/') + 1),
+						 read_runc_state(folder, &written) };
+		if (!written)
+			strings_add_once(&self->starting, folder);
 	}
 	self->runc_is_read = true;
 }
 
-/* runc makes a container's folder first, then its cgroup, and writes the state last. */
+char *runtimes_next_started(struct runtimes *self)
+{
+	for (size_t i = self->starting.count; i--;) {
+		char **folder = &self->starting.at[i];
+		bool written;
+		char *path = read_runc_state(*folder, &written);
+
+		if (!written && access(*folder, F_OK) == 0)
+			continue;
+		free(*folder);
+		*folder = self->starting.at[--self->starting.count];
+		if (path) {
+			runtimes_forget(self);
+			return path;
+		}
+	}
+	return NULL;
+}
+
+/* runc writes state.json after it makes the cgroup. Until then we match by the folder's name. */
 static bool is_runc_container(struct runtimes *self, struct identity *who, const char *path,
 			      const char *leaf)
 {
@@ -228,8 +259,8 @@ static size_t identify(struct runtimes *self, struct identity *who, const char *
 	return unit_end;
 }
 
-/* Takes over `text`, which may be NULL. Paths that are too long differ at their ends. */
-static const char *tame(char *text)
+/* Takes over `text`, which may be NULL. Keeps the end of a long one, where paths differ. */
+static const char *fit_label(char *text)
 {
 	size_t length = text ? strlen(text) : 0;
 
@@ -255,11 +286,11 @@ struct cgroup *cgroup_create(struct runtimes *runtimes, uint64_t id, const char 
 
 	*cgroup = (struct cgroup){
 		.path = must_strdup(path),
-		.label = tame(label),
-		.name = tame(who.name),
-		.container_id = tame(who.id),
-		.pod = tame(who.pod),
-		.namespace = tame(who.namespace),
+		.label = fit_label(label),
+		.name = fit_label(who.name),
+		.container_id = fit_label(who.id),
+		.pod = fit_label(who.pod),
+		.namespace = fit_label(who.namespace),
 		.runtime = who.runtime,
 		.id = id,
 		.top = top == strlen(path),
@@ -285,5 +316,11 @@ void runtimes_forget(struct runtimes *self)
 		free(known->path);
 	}
 	free(self->runc.at);
-	*self = (struct runtimes){ self->root };
+	*self = (struct runtimes){ self->root, .starting = self->starting };
+}
+
+void runtimes_deinit(struct runtimes *self)
+{
+	runtimes_forget(self);
+	strings_deinit(&self->starting);
 }

@@ -1,110 +1,154 @@
 /* Saves each root call that passes a test as a recording of its own, within a rate and a size. */
 #include "monitor/keeper.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <fnmatch.h>
-#include <sys/param.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/log.h"
 
-#define MINUTE (60 * NS_PER_SECOND)
-
-/* The folder may hold other files, which are never touched. */
-static int is_ours(const struct dirent *entry)
+/* In memory, so that this thread never waits for a disk. Logs. */
+static int encode(const struct keeper *self, const struct waiting_root *root, uint64_t end,
+		  struct kept_file *file)
 {
-	return fnmatch("bpfgraph-????????T??????.?????????Z.bpfg", entry->d_name, 0) == 0;
-}
+	autoclose int memory = memfd_create("recording", MFD_CLOEXEC);
 
-/* Names sort by time. */
-static void prune(const struct keeper *self)
-{
-	struct dirent **entries = NULL;
-	uint64_t bytes = 0;
+	if (memory < 0)
+		return fail_errno(errno, "cannot make a recording in memory");
 
-	for (int i = scandir(self->folder, &entries, is_ours, alphasort); i-- > 0;) {
-		autofree char *path = must_format("%s/%s", self->folder, entries[i]->d_name);
-		struct stat status;
-
-		if (lstat(path, &status) == 0)
-			bytes += MAX(status.st_size, status.st_blocks * S_BLKSIZE);
-		if (bytes > self->most_bytes && unlink(path) < 0)
-			notice_errno(errno, "cannot remove '%s'", path);
-		free(entries[i]);
-	}
-	free(entries);
-}
-
-static char *new_path(const struct keeper *self)
-{
-	char stamp[32];
-	struct timespec now;
-	struct tm parts;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%S", gmtime_r(&now.tv_sec, &parts));
-	return must_format("%s/bpfgraph-%s.%09ldZ.bpfg", self->folder, stamp, now.tv_nsec);
-}
-
-static enum keep_outcome save(struct keeper *self, const struct held_event *events, size_t count)
-{
-	struct recorder_options options = self->recording;
-	autofree char *path = new_path(self);
+	autofree char *path = must_format("/proc/self/fd/%d", memory);
 	struct recorder *recorder;
-	int full = false;
-
-	options.path = path;
-	options.max_size = self->most_bytes;
-	options.stop = &full;
-
+	const struct recorder_options options = { path, UINT64_MAX, self->module_id, self->source,
+						  &(int){ 0 } };
 	int error = recorder_create(&recorder, &options, &self->info);
 
-	for (size_t i = 0; i < count && !error && !full; i++)
-		recorder_put(recorder, &events[i].event);
-	if (!error)
-		recorder_put(recorder, &(struct event){ .kind = EVENT_END,
-							.at = events[count - 1].event.at });
-	if (recorder_destroy(recorder) || error || full) {
-		unlink(path);
-		return KEEP_FAILED;
+	if (!error) {
+		waiting_root_record(root, recorder);
+		recorder_put(recorder, &(struct event){ .kind = EVENT_END, .at.time = end });
 	}
-	prune(self);
-	return KEEP_SAVED;
+	error = recorder_destroy(recorder) ?: error;
+	if (error)
+		return error;
+
+	ssize_t size = file_read(path, SSIZE_MAX, &file->data);
+
+	file->size = MAX(size, 0);
+	return size < 0 ? fail_errno((int)size, "cannot make a recording in memory") : 0;
 }
 
-static void take_root(struct root_taker *taker, const struct held_event *events, size_t count)
+/* No root may take more than half of the folder, unless its open calls alone do. */
+static enum keep_outcome encode_to_fit(struct keeper *self, struct waiting_root *root, uint64_t end,
+				       struct kept_file *file)
 {
-	struct keeper *self = container_of(taker, struct keeper, taker);
-	uint64_t now = clock_now(),
-		 paid_until = MAX(self->paid_until, now) + MINUTE / self->per_minute;
+	for (;;) {
+		if (encode(self, root, end, file))
+			return KEEP_FAILED;
 
-	if (!count) {
-		self->outcomes[KEEP_TOO_LONG]++;
-	} else if (paid_until > now + MINUTE) {
-		self->outcomes[KEEP_RATE_LIMITED]++;
-	} else {
-		self->paid_until = paid_until;
-		self->outcomes[save(self, events, count)]++;
+		bool shortened = file->size > self->most_bytes / 2 &&
+				 waiting_root_shorten(&self->roots, root);
+
+		if (!shortened && file->size <= self->most_bytes)
+			return KEEP_SAVED;
+		free(file->data);
+		if (!shortened)
+			return KEEP_TOO_LONG;
 	}
+}
+
+static void save(struct keeper *self, struct waiting_root *root, uint64_t end)
+{
+	struct kept_file file = { .owner = waiting_root_owner(root), .replaces = root->name };
+	enum keep_outcome outcome = encode_to_fit(self, root, end, &file);
+
+	root->name = root->name ?: folder_new_name();
+	if (outcome != KEEP_SAVED) {
+		self->unsaved[outcome] += !file.replaces;
+		return;
+	}
+	self->left_out += root->missing[LOSS_LEFT_OUT].calls - root->counted;
+	root->counted = root->missing[LOSS_LEFT_OUT].calls;
+	file.name = must_strdup(root->name);
+	spool_add(self->spool, &file);
+}
+
+static void judge(struct keeper *self, struct waiting_root *root, const struct event *last)
+{
+	/* Events have a time asleep only under nosleep-time. */
+	bool passes = held_root_passes(&root->held, last, &self->test, true);
+
+	if (passes && (root->name || rate_limit_take(&self->rate_limit, waiting_root_owner(root),
+						     false, clock_now())))
+		save(self, root, last->at.time);
+	else if (!root->name && (passes || root->refused))
+		self->unsaved[KEEP_RATE_LIMITED]++;
+}
+
+void keeper_put(struct keeper *self, const struct event *event)
+{
+	struct waiting_root *ended = waiting_roots_put(&self->roots, event);
+
+	/* The last losses and the end come long after tracing stops, so their times are no use. */
+	if (event_has_stack(event->kind))
+		self->latest = MAX(self->latest, event->at.time);
+	if (ended) {
+		judge(self, ended, event);
+		waiting_root_destroy(&self->roots, ended);
+	}
+	if (event->kind == EVENT_END)
+		keeper_save_running(self, self->latest);
+}
+
+static int by_start(const void *left, const void *right, void *unused)
+{
+	uint64_t a = held_root_first(&(*(struct waiting_root *const *)left)->held)->at.time;
+	uint64_t b = held_root_first(&(*(struct waiting_root *const *)right)->held)->at.time;
+
+	return (a > b) - (a < b);
+}
+
+void keeper_save_running(struct keeper *self, uint64_t time)
+{
+	autofree ARRAY(struct waiting_root *) due = {};
+	const struct event so_far = { .kind = EVENT_TASK_END, .at.time = MAX(self->latest, time) };
+	uint64_t now = clock_now();
+
+	self->latest = so_far.at.time;
+	rate_limit_forget(&self->rate_limit, now);
+	map_each(entry, &self->roots.by_stack) {
+		struct waiting_root *root = entry->value;
+
+		if (!root->name && held_root_passes(&root->held, &so_far, &self->test, true))
+			*array_add(&due) = root;
+	}
+	array_sort(&due, by_start, NULL);
+	/* One that was refused can try again later, so it leaves tokens for newer ones. */
+	array_each(root, &due) {
+		if (rate_limit_take(&self->rate_limit, waiting_root_owner(*root), (*root)->refused,
+				    now))
+			save(self, *root, self->latest);
+		else
+			(*root)->refused = true;
+	}
+}
+
+void keeper_count(const struct keeper *self, uint64_t outcomes[KEEP_OUTCOMES])
+{
+	struct spool_totals written = spool_totals(self->spool);
+
+	memcpy(outcomes, self->unsaved, sizeof(self->unsaved));
+	outcomes[KEEP_SAVED] += written.saved;
+	outcomes[KEEP_FAILED] += written.failed;
 }
 
 int keeper_init(struct keeper *self, const struct root_test *test)
 {
-	autofree char *inside = must_format("%s/.", self->folder);
-
-	if ((mkdir(self->folder, 0700) < 0 && errno != EEXIST) ||
-	    faccessat(AT_FDCWD, inside, R_OK | W_OK | X_OK, AT_EACCESS) < 0)
-		return fail_errno(errno, "cannot keep recordings in '%s'", self->folder);
-	self->taker.take = take_root;
-	self->roots = root_saver_create_for(test, &self->taker);
-	prune(self);
-	return 0;
+	self->test = *test;
+	self->rate_limit.per_minute = self->per_minute;
+	return spool_create(&self->spool, self->folder, self->most_bytes);
 }
 
 void keeper_deinit(struct keeper *self)
 {
-	root_saver_destroy(self->roots);
-	info_deinit(&self->info);
+	spool_destroy(self->spool);
+	waiting_roots_deinit(&self->roots);
+	rate_limit_deinit(&self->rate_limit);
 }

@@ -1,14 +1,12 @@
 /*
- * Prints Trace Event JSON. Frames are pairs of "B" and "E" events, whose order says how they nest
- * even when an inline frame begins and ends with its only call.
+ * Prints Trace Event JSON, for Perfetto and speedscope. Frames are pairs of "B" and "E" events,
+ * whose order says how they nest even when an inline frame begins and ends with its only call.
  */
-#include "output/chrome.h"
-
-#include "analysis/coverage.h"
-#include "analysis/naming.h"
 #include "base/clock.h"
-#include "output/columns.h"
+#include "model/columns.h"
+#include "output/export.h"
 #include "output/json_stream.h"
+#include "output/losses.h"
 
 /* What a call gets on the timeline if the trace has neither times nor durations. */
 #define NOMINAL_DURATION NS_PER_US
@@ -34,14 +32,14 @@ struct track {
 
 struct chrome_printer {
 	struct step_sink sink;
-	struct writer *writer;
-	bool has_times;
+	struct export_target to;
 	bool started;
 	bool in_arguments;
 	uint32_t invented_ids;
 	uint64_t latest;
 	struct map timelines;
 	ARRAY(struct track) tracks;
+	char text[ARGS_TEXT_SIZE];
 };
 
 static void put_microseconds(struct writer *writer, const char *key, uint64_t time)
@@ -56,7 +54,7 @@ static void put_microseconds(struct writer *writer, const char *key, uint64_t ti
 static void begin_event(struct chrome_printer *self, const char *phase,
 			const struct timeline *timeline)
 {
-	struct writer *writer = self->writer;
+	struct writer *writer = self->to.writer;
 
 	json_put_string(writer, self->started ? ",\n{\"ph\":" : "\n{\"ph\":", phase);
 	json_put_number(writer, JSON_KEY("pid"), timeline->pid);
@@ -71,8 +69,8 @@ static const char *argument_key(struct chrome_printer *self, const char *key)
 {
 	if (self->in_arguments)
 		return key;
-	/* They begin only now, because speedscope adds even empty ones to a slice's name. */
-	writer_puts(self->writer, JSON_KEY("args") "{");
+	/* Opened on first use, because speedscope adds even an empty "args" to a slice's name. */
+	writer_puts(self->to.writer, JSON_KEY("args") "{");
 	self->in_arguments = true;
 	return key + 1;
 }
@@ -80,12 +78,12 @@ static const char *argument_key(struct chrome_printer *self, const char *key)
 static void put_argument(struct chrome_printer *self, const char *key, const char *text)
 {
 	if (text && *text)
-		json_put_string(self->writer, argument_key(self, key), text);
+		json_put_string(self->to.writer, argument_key(self, key), text);
 }
 
 static void end_event(struct chrome_printer *self)
 {
-	writer_puts(self->writer, self->in_arguments ? "}}" : "}");
+	writer_puts(self->to.writer, self->in_arguments ? "}}" : "}");
 	self->in_arguments = false;
 }
 
@@ -93,7 +91,7 @@ static void put_name(struct chrome_printer *self, const struct timeline *timelin
 		     const char *name)
 {
 	begin_event(self, "M", timeline);
-	json_put_string(self->writer, JSON_KEY("name"), what);
+	json_put_string(self->to.writer, JSON_KEY("name"), what);
 	put_argument(self, JSON_KEY("name"), name);
 	end_event(self);
 }
@@ -144,15 +142,15 @@ static struct timeline *claim_timeline(struct chrome_printer *self, const struct
 static void begin_slice_event(struct chrome_printer *self, const char *phase,
 			      const struct timeline *timeline, const struct step *step)
 {
-	struct writer *writer = self->writer;
+	struct writer *writer = self->to.writer;
 
 	begin_event(self, phase, timeline);
 	writer_puts(writer, JSON_KEY("name") "\"");
 	json_put_text(writer, step->function->label);
-	writer_puts(writer, frame_mark(step->frame));
+	writer_puts(writer, frame_marks[step->frame]);
 	json_put_string(writer, "\"" JSON_KEY("cat"),
-			step->frame ? frame_kind_name(step->frame) :
-				      context_name(step->at.context));
+			step->frame != FRAME_CALL ? frame_kind_names[step->frame] :
+						    context_names[step->at.context]);
 }
 
 static void open_slice(struct chrome_printer *self, struct track *track, const struct step *step)
@@ -174,18 +172,19 @@ static void open_slice(struct chrome_printer *self, struct track *track, const s
 		parent->first_child = MIN(parent->first_child, timeline->now);
 	*array_add(&track->slices) = (struct slice){ timeline->now, UINT64_MAX };
 	begin_slice_event(self, "B", timeline, step);
-	put_argument(self, JSON_KEY("args"), step->text);
+	put_argument(self, JSON_KEY("args"),
+		     step_format_values(step, &self->to.values, self->text));
 	if (!parent && step->at.task.cgroup)
 		put_argument(self, JSON_KEY("container"), step->at.task.cgroup->label);
 	end_event(self);
 }
 
-/* A frame without a clock ends with the last thing that is known to have happened in it. */
+/* A frame without an exit ends with the last thing that is known to have happened in it. */
 static uint64_t end_of(const struct chrome_printer *self, const struct step *close, uint64_t start)
 {
-	if (close->frame != FRAME_CALL || close->gap > GAP_NO_ENTRY)
+	if (close->frame != FRAME_CALL || close->gap == GAP_NO_EXIT || close->gap == GAP_UNFINISHED)
 		return start;
-	if (self->has_times && (close->gap || !close->timed))
+	if (self->to.has_times && (close->gap || !close->timed))
 		return close->at.time;
 	return start + (close->timed ? close->duration : NOMINAL_DURATION);
 }
@@ -196,8 +195,8 @@ static uint64_t deferred_start(const struct chrome_printer *self, const struct s
 {
 	uint64_t start = close->at.time - MIN(close->at.time, close->timed ? close->duration : 0);
 
-	return self->has_times ? MAX(slice->start, MIN(start, slice->first_child - 1)) :
-				 slice->start;
+	return self->to.has_times ? MAX(slice->start, MIN(start, slice->first_child - 1)) :
+				    slice->start;
 }
 
 static void close_slice(struct chrome_printer *self, struct track *track, const struct step *step)
@@ -208,7 +207,7 @@ static void close_slice(struct chrome_printer *self, struct track *track, const 
 	uint64_t start = slice->deferred ? deferred_start(self, slice, step) : slice->start;
 	/* Viewers cannot tell how slices of no length nest. */
 	uint64_t end = MAX(MAX(timeline->now, start + 1), end_of(self, step, start));
-	struct writer *writer = self->writer;
+	struct writer *writer = self->to.writer;
 
 	if (parent)
 		parent->first_child = MIN(parent->first_child, start);
@@ -218,8 +217,9 @@ static void close_slice(struct chrome_printer *self, struct track *track, const 
 	timeline->busy = parent;
 	if (slice->deferred)
 		put_microseconds(writer, JSON_KEY("dur"), end - start);
-	put_argument(self, JSON_KEY("retval"), step->text);
-	put_argument(self, JSON_KEY("incomplete"), gap_name(step->gap));
+	put_argument(self, JSON_KEY("retval"),
+		     step_format_values(step, &self->to.values, self->text));
+	put_argument(self, JSON_KEY("incomplete"), gap_names[step->gap]);
 	if (step->timed && step->duration != end - start)
 		json_put_number(writer, argument_key(self, JSON_KEY("duration_ns")),
 				step->duration);
@@ -242,11 +242,11 @@ static void put_instant(struct chrome_printer *self, const struct step *step)
 		timeline->busy = false;
 		place = *timeline;
 	}
-	if (self->has_times)
+	if (self->to.has_times)
 		place.now = step->at.time;
 	begin_event(self, "i", &place);
-	json_put_string(self->writer, JSON_KEY("name"), text);
-	json_put_string(self->writer, JSON_KEY("s"), loss ? "g" : "t");
+	json_put_string(self->to.writer, JSON_KEY("name"), text);
+	json_put_string(self->to.writer, JSON_KEY("s"), loss ? "g" : "t");
 	end_event(self);
 }
 
@@ -257,18 +257,29 @@ static void put_step(struct step_sink *sink, const struct step *step)
 	if (step->kind == STEP_TICK)
 		return;
 	if (!self->started)
-		writer_format(self->writer,
+		writer_format(self->to.writer,
 			      "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"timestamps\":\"%s\"},"
 			      "\"traceEvents\":[",
-			      self->has_times ? "measured" : "laid out from durations");
-	if (step->kind == STEP_OPEN)
+			      self->to.has_times ? "measured" : "laid out from durations");
+	switch (step->kind) {
+	case STEP_OPEN:
 		open_slice(self, array_item(&self->tracks, step->track), step);
-	else if (step->kind == STEP_CLOSE)
+		break;
+	case STEP_CLOSE:
 		close_slice(self, &self->tracks.at[step->track], step);
-	else if (step->kind == STEP_END)
-		writer_puts(self->writer, "\n]}\n");
-	else
+		break;
+	case STEP_NOTE:
+	case STEP_LOSS:
 		put_instant(self, step);
+		break;
+	case STEP_END:
+		writer_puts(self->to.writer, "\n]");
+		losses_put_json(self->to.writer, JSON_KEY("lost"), *self->to.totals);
+		writer_puts(self->to.writer, "}\n");
+		break;
+	case STEP_TICK:
+		break;
+	}
 }
 
 static void destroy(struct step_sink *sink)
@@ -282,12 +293,15 @@ static void destroy(struct step_sink *sink)
 	free(self);
 }
 
-struct step_sink *chrome_printer_create(struct writer *writer, bool has_times)
+static struct step_sink *create_sink(const struct export_target *to)
 {
 	struct chrome_printer *self = NEW(struct chrome_printer);
 
-	self->sink = (struct step_sink){ put_step, destroy };
-	self->writer = writer;
-	self->has_times = has_times;
+	if (!to->has_times)
+		notice("the trace has no time column, so each task's calls are laid end to end; "
+		       "for true times, trace with funcgraph-abstime or --graph-opts verbose");
+	*self = (struct chrome_printer){ { put_step, destroy }, *to };
 	return &self->sink;
 }
+
+const struct export_format chrome_format = { create_sink };

@@ -1,10 +1,7 @@
-/* Draws a call tree as a flame graph. It is whole without its script, which adds zoom and search.
- */
-#include "output/flamegraph.h"
-
-#include <inttypes.h>
+/* Draws a flame graph as one SVG file. Its script only adds zoom and search. */
 
 #include "base/text.h"
+#include "output/export.h"
 #include "output/report_columns.h"
 
 /* In pixels. The script reads the first three from the picture. */
@@ -15,7 +12,7 @@
 #define HEADER_HEIGHT 58
 #define FOOTER_HEIGHT 30
 
-/* Narrower boxes are left out, which bounds a row. A 50-fold zoom makes this a pixel. */
+/* In pixels. Narrower boxes are left out, which bounds the boxes in a row. */
 #define NARROWEST 0.02
 
 extern const char flamegraph_script[];
@@ -58,8 +55,7 @@ static double pixels(const struct call_tree *tree, uint64_t weight)
 	return call_tree_percent(tree, weight) * SPAN / 100;
 }
 
-/* Calls are warm and inline frames cool. The shade comes from the name, to be the same each time.
- */
+/* Calls are orange, inline frames blue. The shade is a hash of the name, so that it is stable. */
 static void put_colour(struct writer *writer, const struct box *box)
 {
 	const struct label *label = box->path ? box->path->label : NULL;
@@ -131,10 +127,12 @@ static void put_group(const struct canvas *canvas, const struct group *group, ui
 {
 	const struct path *top = &group->path;
 	bool named = tree_names_groups(canvas->tree);
-	ARRAY(uint64_t) starts = {}; /* by depth: where the next child of the path there begins */
+	autofree ARRAY(uint64_t)
+		starts = {}; /* by depth: where the next child of the path there begins */
 	char name[GROUP_NAME_SIZE];
+	borrow_paths(canvas->tree, group);
 
-	if (named && is_drawn(canvas->tree, top))
+	if (named)
 		put_box(canvas, &(struct box){ group_name(name, canvas->tree, group), NULL, start,
 					       top->total, 1 });
 	*array_add(&starts) = start;
@@ -146,7 +144,17 @@ static void put_group(const struct canvas *canvas, const struct group *group, ui
 			put_box(canvas, &(struct box){ path->label->text, path, start, path->total,
 						       path->depth + named });
 	}
-	free(starts.at);
+}
+
+static uint32_t rows_of(const struct call_tree *tree, const struct group *group)
+{
+	const struct path *top = &group->path;
+	uint32_t depth = 0;
+	borrow_paths(tree, group);
+
+	for (const struct path *path = top; (path = path_next(top, path));)
+		depth = is_drawn(tree, path) ? MAX(depth, path->depth) : depth;
+	return depth + tree_names_groups(tree) + 1;
 }
 
 static void put_header(const struct canvas *canvas, const char *title)
@@ -188,23 +196,27 @@ static void put_header(const struct canvas *canvas, const char *title)
 		      canvas->tree->counts_calls ? "calls" : "time");
 }
 
-void flamegraph_print(struct writer *writer, const struct call_tree *tree, const char *title)
+static int print_tree(const struct export_target *to, const struct call_tree *tree)
 {
+	struct writer *writer = to->writer;
 	struct canvas canvas = { writer, tree, 1 };
 	uint64_t start = 0;
 
-	array_each(path, &tree->paths) {
-		if (is_drawn(tree, *path))
-			canvas.rows =
-				MAX(canvas.rows, (*path)->depth + tree_names_groups(tree) + 1);
+	array_each(group, &tree->groups) {
+		if (is_drawn(tree, &(*group)->path))
+			canvas.rows = MAX(canvas.rows, rows_of(tree, *group));
 	}
-	put_header(&canvas, title);
+	put_header(&canvas, to->title);
 	writer_puts(writer, "<g id=\"boxes\">\n");
 	put_box(&canvas, &(struct box){ .name = "all", .weight = tree->total });
 	array_each(group, &tree->groups) {
-		put_group(&canvas, *group, start);
+		if (is_drawn(tree, &(*group)->path))
+			put_group(&canvas, *group, start);
 		start += (*group)->path.total;
 	}
 	writer_format(writer, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
 		      flamegraph_script);
+	return 0;
 }
+
+const struct export_format flamegraph_format = { .print_tree = print_tree };

@@ -1,7 +1,7 @@
 /* Prints a line per call, as the kernel's function tracer does. */
 #include "output/flat.h"
 
-#include "output/columns.h"
+#include "model/columns.h"
 #include "output/graph_line.h"
 
 #define LINE_SIZE (ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX)
@@ -11,6 +11,7 @@
 struct flat_printer {
 	struct step_sink sink;
 	struct writer *writer;
+	struct value_style values;
 	bool flags;
 	bool started;
 };
@@ -58,8 +59,9 @@ static void put_call(const struct flat_printer *self, const struct step *step)
 	struct writer *writer = self->writer;
 	char *out = stpcpy(begin_line(self, &step->at), step->function->symbol);
 
-	if (step->text)
-		out = put_literal(stpcpy(put_literal(out, "("), step->text), ")");
+	if (step_has_values(step))
+		out = put_literal(graph_put_values(put_literal(out, "("), step, &self->values),
+				  ")");
 	if (step->site)
 		out = put_caller(put_literal(out, " <-"), step->site);
 	writer->at = put_literal(out, "\n");
@@ -81,25 +83,27 @@ static void put_step(struct step_sink *sink, const struct step *step)
 	if (!self->started)
 		put_header(self);
 	self->started = true;
-	if (step->kind == STEP_OPEN && step->frame == FRAME_CALL && !step->gap)
-		put_call(self, step);
-	else if (step->kind == STEP_LOSS)
+	switch (step->kind) {
+	case STEP_OPEN:
+		if (step->frame == FRAME_CALL && !step->gap)
+			put_call(self, step);
+		break;
+	case STEP_LOSS:
 		graph_put_loss(self->writer, step);
-	else if (step->kind >= STEP_TICK)
+		break;
+	case STEP_TICK:
+	case STEP_END:
 		writer_flush(self->writer);
+		break;
+	case STEP_CLOSE:
+	case STEP_NOTE:
+		break;
+	}
 }
 
-static void destroy(struct step_sink *sink)
+struct step_sink *flat_printer_create(struct writer *writer, const struct value_style *style,
+				      bool flags)
 {
-	free(container_of(sink, struct flat_printer, sink));
-}
-
-struct step_sink *flat_printer_create(struct writer *writer, bool flags)
-{
-	struct flat_printer *self = NEW(struct flat_printer);
-
-	self->sink = (struct step_sink){ put_step, destroy };
-	self->writer = writer;
-	self->flags = flags;
-	return &self->sink;
+	return &NEW_WITH(struct flat_printer, { put_step, step_sink_free }, writer, *style, flags)
+			->sink;
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/writer.h"
-#include "stack/step.h"
+#include "model/step.h"
 
 /* `writer` must outlast the sink. `flags` adds the column of latency flags. */
-struct step_sink *flat_printer_create(struct writer *writer, bool flags);
+struct step_sink *flat_printer_create(struct writer *writer, const struct value_style *style,
+				      bool flags);

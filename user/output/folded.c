@@ -1,26 +1,15 @@
-/* Prints folded stacks. */
-#include "output/folded.h"
-
-#include <inttypes.h>
-
-void folded_put_frame(struct writer *writer, const char *name, bool first)
-{
-	char *out = writer_reserve(writer, strlen(name) + 1);
-
-	if (!first)
-		*out++ = ';';
-	for (; *name; name++)
-		*out++ = *name == ';' ? ':' : *name;
-	writer->at = out;
-}
+/* Prints folded stacks. If tasks are among the tree's keys, each stack begins with its task. */
+#include "output/export.h"
+#include "output/report_columns.h"
 
 static void print_group(struct writer *writer, const struct call_tree *tree,
 			const struct group *group)
 {
 	bool named = tree_names_groups(tree);
 	const struct path *top = &group->path;
-	ARRAY(const char *) names = {};
+	autofree ARRAY(const char *) names = {};
 	char name[GROUP_NAME_SIZE];
+	borrow_paths(tree, group);
 
 	*array_add(&names) = group_name(name, tree, group);
 	for (const struct path *path = top; !writer->error && (path = path_next(top, path));) {
@@ -31,11 +20,13 @@ static void print_group(struct writer *writer, const struct call_tree *tree,
 			folded_put_frame(writer, names.at[i], i == !named);
 		writer_format(writer, " %" PRIu64 "\n", path->self);
 	}
-	free(names.at);
 }
 
-void folded_print(struct writer *writer, const struct call_tree *tree)
+static int print_tree(const struct export_target *to, const struct call_tree *tree)
 {
 	array_each(group, &tree->groups)
-		print_group(writer, tree, *group);
+		print_group(to->writer, tree, *group);
+	return 0;
 }
+
+const struct export_format folded_format = { .print_tree = print_tree };

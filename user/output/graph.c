@@ -1,14 +1,11 @@
 /*
  * Prints steps as function_graph text, folding leaves as the kernel does: a call takes one line if
- * its return is the next thing on its CPU. Other CPUs' lines queue up behind it until that is
- * known.
+ * its return is the next thing on its CPU. Until that is known, other CPUs' lines queue up.
  */
 #include "output/graph.h"
 
-#include "base/clock.h"
-
 /* An opener that has waited this long, or for this many lines, is printed unfolded. */
-#define PATIENCE (250 * NS_PER_MS)
+#define MAX_WAIT (250 * NS_PER_MS)
 #define QUEUE_LINES 16384
 
 struct line {
@@ -21,8 +18,7 @@ struct graph_printer {
 	struct step_sink sink;
 	struct graph_lines lines;
 	bool started;
-	/* A ring of QUEUE_LINES. It starts over whenever it is empty, so it seldom grows that far.
-	 */
+	/* A ring of up to QUEUE_LINES. It starts over whenever it is empty, so it stays small. */
 	ARRAY(struct line) queue;
 	uint64_t head, tail;
 	ARRAY(uint16_t) last_cpu; /* by track */
@@ -66,7 +62,7 @@ static bool completes_leaf(const struct line *line, const struct step *step)
 	       !(step->written & WRITTEN_UNFOLDED);
 }
 
-/* An opener whose task has gone on elsewhere must not fold with a later call that returns here. */
+/* When a task moves to another CPU, its opener on the old one stops waiting for a return. */
 static void notice_migration(struct graph_printer *self, const struct step *step)
 {
 	uint16_t *cpu = array_item(&self->last_cpu, step->track);
@@ -140,14 +136,14 @@ static void put_step(struct step_sink *sink, const struct step *step)
 		graph_put_header(&self->lines);
 		self->started = true;
 	}
-	if (step->kind < STEP_TICK) {
+	if (step_has_track(step->kind) || step->kind == STEP_LOSS) {
 		put_line(self, step);
 		return;
 	}
 	if (step->kind == STEP_END)
 		print_queue(self, UINT64_MAX);
-	else if (step->at.time > PATIENCE)
-		print_queue(self, step->at.time - PATIENCE);
+	else if (step->kind == STEP_TICK && step->at.time > MAX_WAIT)
+		print_queue(self, step->at.time - MAX_WAIT);
 	writer_flush(self->lines.writer);
 }
 

@@ -1,21 +1,18 @@
 /* Formats steps as the lines of function_graph. */
 #include "output/graph_line.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/param.h>
-
-#include "base/clock.h"
-#include "output/columns.h"
+#include "analysis/naming.h"
+#include "model/columns.h"
 
 #define MAX_INDENT 8192
-#define USUAL_INDENT 64 /* a few stores, whatever the depth */
+#define USUAL_INDENT 64 /* blanks of a constant length compile to a few stores */
 /* Columns, indent, arguments, and a comment with a name, a site, two source lines and a label. */
 #define LINE_SIZE                                                                     \
 	(MAX_INDENT + ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX + 3 * SOURCE_LINE_SIZE + \
 	 4 * CGROUP_LABEL_SIZE)
 
 #define RULE " ------------------------------------------\n"
+#define BEGIN_COMMENT " /*"
 #define DIM "\033[2m"
 #define RED "\033[31m"
 #define BOLD_RED "\033[1;31m"
@@ -180,17 +177,6 @@ static char *put_name(char *out, const struct graph_style *style, const struct f
 				      mempcpy(out, function->symbol, function->symbol_length);
 }
 
-/* A comment is begun in any case, and taken back by end_comment() if nothing went into it. */
-static char *begin_comment(char *out)
-{
-	return put_literal(out, " /*");
-}
-
-static char *end_comment(char *out, const char *begun)
-{
-	return out == begun ? out - strlen(" /*") : put_literal(out, " */");
-}
-
 static char *put_where(char *out, const struct graph_style *style, const struct source_line *where)
 {
 	if (!style->srcline || !where->file)
@@ -200,35 +186,47 @@ static char *put_where(char *out, const struct graph_style *style, const struct 
 
 static in_line char *put_mark(char *out, const struct step *step)
 {
-	static const char *const gaps[] = {
-		[GAP_NO_ENTRY] = " (no entry)",
-		[GAP_NO_EXIT] = " (no exit)",
-		[GAP_UNFINISHED] = " (unfinished)",
-	};
-
 	if (step->written & WRITTEN_IMPLIED)
 		return out;
 	if (step->frame == FRAME_CALL)
-		return step->gap ? stpcpy(out, gaps[step->gap]) : out;
-	return step->frame == FRAME_INLINE ? put_literal(out, " (inline)") :
-					     put_literal(out, " (untraced)");
+		return step->gap ? put_literal(stpcpy(put_literal(out, " ("), gap_names[step->gap]),
+					       ")") :
+				   out;
+	/* The usual case, without a call of stpcpy(). */
+	if (step->frame == FRAME_INLINE)
+		return put_literal(out, " (inline)");
+	return stpcpy(out, frame_marks[step->frame]);
+}
+
+out_of_line char *graph_put_values(char *out, const struct step *step,
+				   const struct value_style *style)
+{
+	char buffer[ARGS_TEXT_SIZE];
+
+	return stpcpy(out, step_format_values(step, style, buffer));
+}
+
+static bool has_result(const struct step *close)
+{
+	return step_has_values(close) || close->origin;
 }
 
 static char *put_result(char *out, const struct graph_style *style, const struct step *close)
 {
-	if (close->text)
-		out = stpcpy(stpcpy(out, close->written & WRITTEN_EQUALS ? " = " : " ret="),
-			     close->text);
+	if (step_has_values(close))
+		out = graph_put_values(
+			stpcpy(out, close->written & WRITTEN_EQUALS ? " = " : " ret="), close,
+			&style->values);
 	if (!close->origin)
 		return out;
-	out = put_literal(out, " (origin");
+	out = stpcpy(out, close->origin == ORIGIN_HERE ? " (origin" : " (at or beneath");
 	if (close->function->defined.file)
 		out = put_source_line(put_literal(out, ": "), &close->function->defined,
 				      style->full_source_path);
 	return put_literal(out, ")");
 }
 
-/* One word, which can neither end the comment nor pass for a source line. */
+/* Escapes the characters that would split the word, end the comment or look like "file:line". */
 static char *put_container(char *out, const struct cgroup *cgroup)
 {
 	out = put_literal(out, " container=");
@@ -271,7 +269,7 @@ static out_of_line void put_backtrace(struct graph_lines *lines, const struct st
 static out_of_line char *put_annotations(char *out, const struct graph_style *style,
 					 const struct step *open, const struct step *close)
 {
-	char *comment = out = begin_comment(out);
+	char *comment = out = put_literal(out, BEGIN_COMMENT);
 
 	if (style->retaddr && open->site && (open->site->caller || open->site->address))
 		out = put_site(put_literal(out, " <-"), open->site);
@@ -282,10 +280,11 @@ static out_of_line char *put_annotations(char *out, const struct graph_style *st
 		out = put_where(out, style, &open->site->where);
 	if (style->containers && !open->depth && open->at.task.cgroup)
 		out = put_container(out, open->at.task.cgroup);
-	return end_comment(out, comment);
+	/* An empty comment is taken back. */
+	return out == comment ? out - strlen(BEGIN_COMMENT) : put_literal(out, " */");
 }
 
-/* Of a call that text only implies, print no more than the text had. */
+/* The input text had no line for this step: its frame was inferred from the indentation. */
 static bool is_unwritten(const struct step *step)
 {
 	return (step->written & (WRITTEN_IMPLIED | WRITTEN_TEXT)) == WRITTEN_IMPLIED;
@@ -301,13 +300,13 @@ void graph_put_opening(struct graph_lines *lines, const struct step *open, const
 	char *out = put_name(begin_line(lines, open, close), &lines->style, open->function);
 
 	*out++ = '(';
-	if (open->text)
-		out = stpcpy(out, open->text);
+	if (step_has_values(open))
+		out = graph_put_values(out, open, &lines->style.values);
 	out = close ? put_literal(out, ");") : put_literal(out, ") {");
-	if (lines->annotates || (close ? close->text || close->origin : open->gap))
+	if (lines->annotates || (close ? has_result(close) : open->gap))
 		out = put_annotations(out, &lines->style, open, close);
 	else if (open->frame != FRAME_CALL)
-		out = put_literal(put_mark(begin_comment(out), open), " */");
+		out = put_literal(put_mark(put_literal(out, BEGIN_COMMENT), open), " */");
 	end_line(lines, out);
 
 	if (open->frame == FRAME_CALL)
@@ -323,13 +322,12 @@ static out_of_line void put_closer(struct graph_lines *lines, const struct step 
 	char *out = put_literal(begin_line(lines, close, close), "}");
 	bool named = true;
 
-	/* The kernel names a closer unless this CPU's last opener at that depth was its function.
-	 */
+	/* The kernel names a closer unless it matches this CPU's last opener at that depth. */
 	if (close->frame == FRAME_CALL) {
 		const struct function **opened =
 			array_item(&lines->cpus.at[close->at.cpu].opened, close->call_depth);
 
-		named = lines->style.tail || close->text || close->origin ||
+		named = lines->style.tail || has_result(close) ||
 			(close->written & WRITTEN_NAMED) ||
 			(!(close->written & WRITTEN_BARE) &&
 			 (*opened != close->function || close->gap));
@@ -337,7 +335,7 @@ static out_of_line void put_closer(struct graph_lines *lines, const struct step 
 	}
 	if (named) {
 		out = put_name(put_literal(out, " /* "), &lines->style, close->function);
-		if (close->text || close->origin)
+		if (has_result(close))
 			out = put_result(out, &lines->style, close);
 		out = put_literal(put_mark(out, close), " */");
 	}
@@ -346,11 +344,14 @@ static out_of_line void put_closer(struct graph_lines *lines, const struct step 
 
 void graph_put_loss(struct writer *writer, const struct step *loss)
 {
-	if (loss->lost_events == UNKNOWN_COUNT)
-		writer_format(writer, "CPU:%u [LOST EVENTS]\n", loss->at.cpu);
+	if (loss->at.cpu == UNKNOWN_CPU)
+		writer_puts(writer, "CPU:?");
 	else
-		writer_format(writer, "CPU:%u [LOST %" PRIu64 " EVENTS]\n", loss->at.cpu,
-			      loss->lost_events);
+		writer_format(writer, "CPU:%u", loss->at.cpu);
+	if (loss->lost_events == UNKNOWN_COUNT)
+		writer_puts(writer, " [LOST EVENTS]\n");
+	else
+		writer_format(writer, " [LOST %" PRIu64 " EVENTS]\n", loss->lost_events);
 }
 
 static out_of_line void put_note(struct graph_lines *lines, const struct step *note)
@@ -362,12 +363,21 @@ static out_of_line void put_note(struct graph_lines *lines, const struct step *n
 
 void graph_put_step(struct graph_lines *lines, const struct step *step)
 {
-	if (step->kind == STEP_CLOSE)
-		put_closer(lines, step);
-	else if (step->kind == STEP_OPEN)
+	switch (step->kind) {
+	case STEP_OPEN:
 		graph_put_opening(lines, step, NULL);
-	else if (step->kind == STEP_NOTE)
+		break;
+	case STEP_CLOSE:
+		put_closer(lines, step);
+		break;
+	case STEP_NOTE:
 		put_note(lines, step);
-	else
+		break;
+	case STEP_LOSS:
 		graph_put_loss(lines->writer, step);
+		break;
+	case STEP_TICK:
+	case STEP_END:
+		break;
+	}
 }

@@ -2,19 +2,11 @@
 #pragma once
 
 #include "base/writer.h"
-#include "stack/step.h"
-
-struct graph_columns {
-	bool abstime;
-	bool reltime;
-	bool cpu;
-	bool task;
-	bool flags;
-	bool duration;
-	uint8_t cpu_digits;
-};
+#include "model/source.h"
+#include "model/step.h"
 
 struct graph_style {
+	struct value_style values;
 	struct graph_columns columns;
 	bool tail; /* name every closer */
 	bool retaddr;
@@ -44,6 +36,9 @@ struct graph_lines {
 void graph_lines_init(struct graph_lines *lines, struct writer *writer,
 		      const struct graph_style *style);
 void graph_lines_deinit(struct graph_lines *lines);
+
+/* Writes the values of a step that has some at `out`, and returns the end. */
+char *graph_put_values(char *out, const struct step *step, const struct value_style *style);
 
 void graph_put_header(struct graph_lines *lines);
 void graph_put_loss(struct writer *writer, const struct step *loss);

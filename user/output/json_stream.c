@@ -2,7 +2,7 @@
 #include "output/json_stream.h"
 
 #include "base/text.h"
-#include "output/columns.h"
+#include "model/columns.h"
 
 #define LONGEST_CHARACTER 4
 #define LONGEST_NUMBER 20

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/writer.h"
 
 /* The inside of a string. Whatever is not printable UTF-8 becomes '?'. */

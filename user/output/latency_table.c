@@ -1,11 +1,6 @@
 /* Prints a histogram in the layout of perf ftrace latency. */
 #include "output/latency_table.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
-#include "base/alloc.h"
-
 #define BAR "##############################################"
 #define BAR_WIDTH ((int)sizeof(BAR) - 1)
 #define BOUND_SIZE 24
@@ -63,7 +58,8 @@ static void put_statistics(struct writer *writer, const struct histogram *histog
 		writer_format(writer, "%12s: %20" PRIu64 "\n", rows[i].name, rows[i].value);
 }
 
-void latency_print(struct writer *writer, const struct histogram *histogram, bool hide_empty)
+static void print_histogram(struct writer *writer, const struct histogram *histogram,
+			    bool hide_empty)
 {
 	if (!histogram->count) {
 		writer_puts(writer, "No data found\n");
@@ -81,4 +77,16 @@ void latency_print(struct writer *writer, const struct histogram *histogram, boo
 			      (int)(count * BAR_WIDTH / histogram->count), BAR);
 	}
 	put_statistics(writer, histogram);
+}
+
+void latency_print(struct writer *writer, const struct latency *latency, bool hide_empty)
+{
+	array_each(each, &latency->containers) {
+		writer_format(writer, "%s# container: %s\n",
+			      each == latency->containers.at ? "" : "\n", (*each)->label);
+		print_histogram(writer, &(*each)->histogram, hide_empty);
+	}
+	if (!latency->containers.count)
+		print_histogram(writer, &latency->histogram, hide_empty);
+	coverage_print_gaps(writer, &latency->coverage);
 }

@@ -1,14 +1,12 @@
 /*
- * Writes a call tree for pprof. Encoded messages merge when joined, so each sample, location,
- * function and string goes out as a Profile of its own, and none has to be kept.
+ * Writes a call tree for pprof: a protocol buffer, compressed with gzip. Concatenated messages are
+ * decoded as one, so each sample, location, function and string goes out as a Profile of its own.
  */
-#include "output/pprof.h"
-
-#include <stdio.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
 #include "base/text.h"
+#include "output/export.h"
 #include "pprof.pb-c.h"
 
 #define GZIP_WINDOW (MAX_WBITS + 16)
@@ -33,6 +31,7 @@ struct pprof {
 	z_stream gzip;
 	struct map strings, functions, locations; /* of struct numbered, by hash */
 	ARRAY(uint64_t) stack;
+	ARRAY(uint64_t) call_sites; /* by depth, down to the current path: its location, or 0 */
 	ARRAY(struct place) places; /* of the location being built */
 };
 
@@ -42,12 +41,10 @@ static uint64_t number_of(struct map *numbering, const void *bytes, size_t size,
 	uint64_t key = text_hash(bytes, size);
 	struct numbered *known;
 
-	*is_new = false;
-	for (; (known = map_get(numbering, key)); key++) {
-		if (known->size == size && memcmp(known->bytes, bytes, size) == 0)
-			return known->number;
-	}
-	*is_new = true;
+	*is_new = !map_find(numbering, key, known,
+			    known->size == size && memcmp(known->bytes, bytes, size) == 0);
+	if (!*is_new)
+		return known->number;
 	known = must_alloc(1, sizeof(*known) + size);
 	known->number = numbering->count + 1;
 	known->size = size;
@@ -98,12 +95,12 @@ static int64_t string_index(struct pprof *self, const char *text)
 	return (int64_t)number - 1;
 }
 
-/* A call's line lies in its caller's file, so the callee knows that even of an inline caller. */
+/* The file comes from the callee's call site if possible: an inline caller has no other source. */
 static struct place place_of(struct pprof *self, const struct label *label,
 			     const struct label *callee)
 {
 	autofree char *name = must_format(
-		"%s%s", label->name, label->kind == FRAME_UNTRACED ? frame_mark(label->kind) : "");
+		"%s%s", label->name, label->kind == FRAME_UNTRACED ? frame_marks[label->kind] : "");
 	bool at_call = callee && callee->called_file;
 	Pprof__Function function = PPROF__FUNCTION__INIT;
 	bool is_new;
@@ -161,7 +158,7 @@ static uint64_t location_of(struct pprof *self, const struct path *path, const s
 }
 
 static void put_sample(struct pprof *self, const struct call_tree *tree, const struct path *path,
-		       const uint64_t *call_sites, Pprof__Sample sample)
+		       Pprof__Sample sample)
 {
 	int64_t values[] = { tree->counts_calls ? 0 : (int64_t)path->self, (int64_t)path->calls,
 			     (int64_t)path->incomplete };
@@ -169,8 +166,8 @@ static void put_sample(struct pprof *self, const struct call_tree *tree, const s
 	self->stack.count = 0;
 	*array_add(&self->stack) = location_of(self, path, NULL);
 	for (; path->label; path = path->parent) {
-		if (call_sites[path->id])
-			*array_add(&self->stack) = call_sites[path->id];
+		if (self->call_sites.at[path->depth])
+			*array_add(&self->stack) = self->call_sites.at[path->depth];
 	}
 	sample.n_locations = self->stack.count;
 	sample.locations = self->stack.at;
@@ -179,15 +176,14 @@ static void put_sample(struct pprof *self, const struct call_tree *tree, const s
 	put_item(self, samples, &sample);
 }
 
-/* `call_sites` is by path: the location that a call was made from, or 0. */
-static void put_group(struct pprof *self, const struct call_tree *tree, const struct group *group,
-		      uint64_t *call_sites)
+static void put_group(struct pprof *self, const struct call_tree *tree, const struct group *group)
 {
 	Pprof__Tag comm = PPROF__TAG__INIT, tid = PPROF__TAG__INIT, container = PPROF__TAG__INIT,
 		   *tags[3];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	const struct path *top = &group->path;
 	char text[TASK_NAME_SIZE];
+	borrow_paths(tree, group);
 
 	if (tree->keys.tid) {
 		comm.key = string_index(self, "comm");
@@ -206,11 +202,13 @@ static void put_group(struct pprof *self, const struct call_tree *tree, const st
 	sample.tags = tags;
 	for (const struct path *path = top;
 	     !self->writer->error && (path = path_next(top, path));) {
-		if (path->label->kind != FRAME_CALL)
-			continue;
-		if (path->parent->label)
-			call_sites[path->id] = location_of(self, path->parent, path->label);
-		put_sample(self, tree, path, call_sites, sample);
+		bool call = path->label->kind == FRAME_CALL;
+
+		*array_item(&self->call_sites, path->depth) =
+			call && path->parent->label ? location_of(self, path->parent, path->label) :
+						      0;
+		if (call)
+			put_sample(self, tree, path, sample);
 	}
 }
 
@@ -245,23 +243,27 @@ static void put_header(struct pprof *self, const struct call_tree *tree)
 	pprof__profile__pack_to_buffer(&profile, &self->buffer);
 }
 
-int pprof_print(struct writer *writer, const struct call_tree *tree)
+static int print_tree(const struct export_target *to, const struct call_tree *tree)
 {
-	struct pprof self = { .buffer = { append }, .writer = writer };
-	autofree uint64_t *call_sites = must_alloc(tree->paths.count, sizeof(*call_sites));
+	struct pprof self = { .buffer = { append }, .writer = to->writer };
 
 	if (deflateInit2(&self.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
 			 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		return fail_errno(ENOMEM, "cannot compress the profile");
 	put_header(&self, tree);
 	array_each(group, &tree->groups)
-		put_group(&self, tree, *group, call_sites);
+		put_group(&self, tree, *group);
 	compress_into_writer(&self, Z_FINISH);
 	deflateEnd(&self.gzip);
 	map_deinit(&self.strings, free);
 	map_deinit(&self.functions, free);
 	map_deinit(&self.locations, free);
 	free(self.stack.at);
+	free(self.call_sites.at);
 	free(self.places.at);
 	return 0;
 }
+
+const struct export_format pprof_format = { .print_tree = print_tree,
+					    .needs_lines = true,
+					    .binary = true };

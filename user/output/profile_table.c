@@ -1,12 +1,9 @@
 /* Prints a profile, as a table or as JSON. */
 #include "output/profile_table.h"
 
-#include <inttypes.h>
-#include <json-c/json.h>
-#include <stdio.h>
-
 #include "analysis/naming.h"
-#include "base/clock.h"
+#include "output/json_stream.h"
+#include "output/losses.h"
 
 enum { TIMES = 6 };
 
@@ -88,44 +85,54 @@ void profile_print_table(struct writer *writer, const struct profile *profile, b
 			writer_format(writer, " %10" PRIu64, row->incomplete);
 		if (row->container)
 			writer_format(writer, "   %-*s", label_width, row->container);
-		writer_format(writer, "   %s%s\n", row->function->label, frame_mark(row->kind));
+		writer_format(writer, "   %s%s\n", row->function->label, frame_marks[row->kind]);
 	}
 	coverage_print_gaps(writer, &profile->coverage);
 }
 
-static void add_number(struct json_object *object, const char *key, uint64_t number, bool known)
+static void put_figure(struct writer *writer, const char *key, uint64_t number, bool known)
 {
-	json_object_object_add(object, key, known ? json_object_new_uint64(number) : NULL);
+	if (known)
+		writer_format(writer, ",\"%s\":%" PRIu64, key, number);
+	else
+		writer_format(writer, ",\"%s\":null", key);
 }
 
-static struct json_object *describe_row(const struct profile_row *row, bool errors)
+static void put_json_row(struct writer *writer, const struct profile_row *row, bool errors,
+			 const struct totals *totals)
 {
-	struct json_object *object = json_object_new_object();
 	struct times times = times_of(row);
 
-	json_object_object_add(object, "function", json_object_new_string(row->function->label));
-	json_object_object_add(object, "frame", json_object_new_string(frame_kind_name(row->kind)));
+	json_put_string(writer, "{\"function\":", row->function ? row->function->label : "?");
+	json_put_string(writer, JSON_KEY("frame"), frame_kind_names[row->kind]);
 	if (row->container)
-		json_object_object_add(object, "container", json_object_new_string(row->container));
-	add_number(object, "count", row->count, true);
-	/* Of no durations the total and the self time are 0, but there is no average. */
+		json_put_string(writer, JSON_KEY("container"), row->container);
+	put_figure(writer, "count", row->count, true);
+	/* Without durations, the total and the self time are 0 and the other times null. */
 	for (int i = 0; i < TIMES; i++)
-		add_number(object, time_columns[i].key, times.at[i], i < 2 || row->durations.count);
-	add_number(object, "errors", row->errors, errors && row->kind == FRAME_CALL);
-	add_number(object, "incomplete", row->incomplete, true);
-	return object;
+		put_figure(writer, time_columns[i].key, times.at[i], i < 2 || row->durations.count);
+	put_figure(writer, "errors", row->errors, errors && row->kind == FRAME_CALL);
+	put_figure(writer, "incomplete", row->incomplete, true);
+	losses_put_json(writer, JSON_KEY("lost"), totals);
+	writer_puts(writer, "}");
 }
 
 void profile_print_json(struct writer *writer, const struct profile *profile, bool errors)
 {
+	const struct totals *totals = &profile->coverage.totals;
+
 	writer_puts(writer, "[");
 	array_each(row, &profile->rows) {
-		struct json_object *object = describe_row(*row, errors);
+		writer_puts(writer, row == profile->rows.at ? "\n" : ",\n");
+		put_json_row(writer, *row, errors, totals);
+	}
+	/* An empty array would say that nothing was called. */
+	if (!profile->rows.count && losses_exist(totals)) {
+		const struct profile_row unknown = { .container =
+							     profile->by_container ? "?" : NULL };
 
-		writer_format(
-			writer, "%s\n%s", row == profile->rows.at ? "" : ",",
-			json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
-		json_object_put(object);
+		writer_puts(writer, "\n");
+		put_json_row(writer, &unknown, errors, totals);
 	}
 	writer_puts(writer, "\n]\n");
 }

@@ -1,12 +1,6 @@
 /* Formats a report's entries. */
 #include "output/report_columns.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
-#include "base/clock.h"
-
 bool report_shows(const struct call_tree *tree, const struct report_style *style,
 		  const struct entry *entry)
 {
@@ -36,13 +30,8 @@ static char *format_columns(const struct call_tree *tree, const struct report_st
 	char *line = NULL;
 
 	for (int i = 0; i < COLUMNS; i++) {
-		if (!columns[i].shown)
-			continue;
-
-		autofree char *start = line;
-
-		line = must_format("%s %s%*s", start ?: "", start ? " " : "", columns[i].width,
-				   cells[i]);
+		if (columns[i].shown)
+			must_append(&line, " %s%*s", line ? " " : "", columns[i].width, cells[i]);
 	}
 	return line;
 }
@@ -108,4 +97,15 @@ bool parse_percent(const char *text, double *percent)
 		return false;
 	*percent = value;
 	return true;
+}
+
+void folded_put_frame(struct writer *writer, const char *name, bool first)
+{
+	char *out = writer_reserve(writer, strlen(name) + 1);
+
+	if (!first)
+		*out++ = ';';
+	for (; *name; name++)
+		*out++ = *name == ';' ? ':' : *name;
+	writer->at = out;
 }

@@ -1,4 +1,4 @@
-/* The columns of a report's entries, on paper and in the browser. */
+/* The columns of a report's entries, as text and in the browser. */
 #pragma once
 
 #include "analysis/chains.h"
@@ -28,3 +28,6 @@ char *format_weight(char text[WEIGHT_TEXT_SIZE], uint64_t weight, bool calls);
 
 /* "0.5" or "0.5%", up to 100. Returns false, and leaves `percent` alone, on bad text. */
 bool parse_percent(const char *text, double *percent);
+
+/* Adds a printable name to a folded stack. A semicolon in it becomes a colon. */
+void folded_put_frame(struct writer *writer, const char *name, bool first);

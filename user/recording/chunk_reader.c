@@ -1,7 +1,6 @@
 /* Finds a recording's intact chunks, whatever lies between them. */
 #include "recording/chunk_reader.h"
 
-#include <sys/param.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -11,22 +10,20 @@ static bool is_chunk_header(const char *bytes, struct chunk_header *header)
 {
 	memcpy(header, bytes, sizeof(*header));
 	return memcmp(header->magic, CHUNK_MAGIC, sizeof(header->magic)) == 0 &&
-	       header->checksum ==
-		       crc32(0, (const Bytef *)header, offsetof(struct chunk_header, checksum));
+	       header->checksum == header_checksum(header);
 }
 
 bool is_recording(struct reader *input)
 {
-	const size_t first_chunk = sizeof(struct file_header);
 	struct chunk_header header;
 
-	reader_need(input, first_chunk + sizeof(header));
+	reader_need(input, sizeof(struct file_header) + sizeof(header));
 
 	size_t held = reader_available(input);
 
 	if (held && memcmp(input->at, FILE_MAGIC, MIN(held, strlen(FILE_MAGIC))) == 0)
 		return true;
-	/* With its start damaged or cut off, its chunks still give it away. */
+	/* If the file header is damaged or cut off, a valid chunk header will do. */
 	for (const char *at = input->at;
 	     (at = memmem(at, input->end - at, CHUNK_MAGIC, strlen(CHUNK_MAGIC))); at++) {
 		if ((size_t)(input->end - at) >= sizeof(header) && is_chunk_header(at, &header))
@@ -42,8 +39,7 @@ int chunk_reader_init(struct chunk_reader *self, struct reader *input)
 	*self = (struct chunk_reader){ input, ZSTD_createDCtx() };
 	if (reader_need(input, sizeof(header)))
 		memcpy(&header, input->at, sizeof(header));
-	if (header.checksum !=
-	    crc32(0, (const Bytef *)&header, offsetof(struct file_header, checksum))) {
+	if (header.checksum != header_checksum(&header)) {
 		notice("the header of '%s' is damaged; reading its chunks as version %d",
 		       input->name, FORMAT_MAJOR);
 		return 0;
@@ -92,8 +88,10 @@ int chunk_next(struct chunk_reader *self)
 			input->at += size;
 			return 1;
 		}
-		/* If bytes were cut out, the next chunk begins inside this one. Look there only
-		 * once. */
+		/*
+		 * If bytes were cut out, the next chunk begins inside this one, so search it. Skip
+		 * one that lies within the last damaged chunk, or the search could be quadratic.
+		 */
 		if (self->offset < self->searched)
 			input->at += size;
 		self->searched = self->offset + sizeof(*header) + size;
@@ -115,7 +113,8 @@ struct cursor chunk_contents(struct chunk_reader *self)
 	return (struct cursor){ self->raw.at, self->raw.at + (bad ? 0 : size), bad };
 }
 
-void chunk_put_back(struct chunk_reader *self)
+bool chunk_put_back(struct chunk_reader *self)
 {
 	self->input->at -= sizeof(self->header) + self->header.packed_size;
+	return reader_seek(self->input, self->offset);
 }

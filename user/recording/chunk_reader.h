@@ -1,8 +1,8 @@
 /* Finds a recording's intact chunks, whatever lies between them. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/reader.h"
-#include "recording/bytes.h"
 #include "recording/format.h"
 
 struct chunk_reader {
@@ -17,8 +17,7 @@ struct chunk_reader {
 /* Whether the input is a recording, even a damaged one, rather than text. */
 bool is_recording(struct reader *input);
 
-/* Reads the file header. Fails only for a newer major version. Logs. Call chunk_reader_deinit()
- * whatever the result. */
+/* Fails only for a newer major version. Logs. */
 int chunk_reader_init(struct chunk_reader *reader, struct reader *input);
 void chunk_reader_deinit(struct chunk_reader *reader);
 
@@ -31,5 +30,5 @@ int chunk_next(struct chunk_reader *reader);
 /* The current chunk's contents, until the next call; `bad` if it does not decompress. */
 struct cursor chunk_contents(struct chunk_reader *reader);
 
-/* Makes the current chunk unread again. */
-void chunk_put_back(struct chunk_reader *reader);
+/* Makes the current chunk unread again, and the input seekable from there. */
+bool chunk_put_back(struct chunk_reader *reader);

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <libgen.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <zlib.h>
@@ -12,24 +11,27 @@
 #include "base/file.h"
 #include "base/log.h"
 
+#define OLD_NAME "%s.old"
 #define COMPRESSION_LEVEL 1
 #define SPARE_SPACE (UINT64_C(64) << 20)
 
-/* These are links too, but to descriptors of our own. */
+/* Standard output, or a symbolic link that can only lead to a descriptor of our own. */
 static bool names_own_descriptor(const char *path)
 {
-	return strcmp(path, "/dev/stdout") == 0 ||
+	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
 	       (!strstr(path, "..") &&
 		(strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/self/fd/", 14) == 0));
 }
 
 static int open_in_place(struct chunk_writer *self, int flags)
 {
+	bool named = strcmp(self->path, "-") != 0;
 	struct stat status;
 
-	if (strcmp(self->path, "-") == 0)
-		self->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	else /* With O_CREAT, the kernel refuses another user's pipe in a shared folder. */
+	self->fd =
+		named ? file_share_standard(self->path) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	/* O_CREAT lets fs.protected_fifos refuse another user's pipe in a sticky folder. */
+	if (self->fd < 0 && named)
 		self->fd =
 			open(self->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | flags, 0600);
 	if (self->fd < 0 || fstat(self->fd, &status) < 0)
@@ -40,7 +42,34 @@ static int open_in_place(struct chunk_writer *self, int flags)
 	self->regular = S_ISREG(status.st_mode);
 	if (self->regular && (flags & O_NOFOLLOW))
 		return fail(EEXIST, "'%s' was replaced while we opened it", self->path);
-	return 0;
+	if (!S_ISCHR(status.st_mode) && file_is_open_as(&status, STDERR_FILENO))
+		return fail(EINVAL,
+			    "'%s' is standard error too, whose messages would damage the "
+			    "recording; leave out 2>&1",
+			    self->path);
+	return named ? file_make_private(self->fd, self->path) : 0;
+}
+
+int chunk_writer_claim(const char *path, const void *owner)
+{
+	autofree char *old = must_format(OLD_NAME, path);
+	struct stat status, earlier;
+
+	if (names_own_descriptor(path))
+		return claim_output(path, OUTPUT_IN_PLACE, owner);
+
+	int error = claim_output(path, OUTPUT_BY_RENAME, owner);
+
+	if (error || lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return error;
+	/* If both names are links of one file, rename() does nothing, and replaces nothing. */
+	if (stat(old, &earlier) == 0 && earlier.st_dev == status.st_dev &&
+	    earlier.st_ino == status.st_ino)
+		return 0;
+	error = claim_output(old, OUTPUT_BY_RENAME, owner);
+	if (error)
+		notice("a new '%s' moves the present one to '%s'", path, old);
+	return error;
 }
 
 int chunk_writer_init(struct chunk_writer *self, const char *path)
@@ -49,8 +78,8 @@ int chunk_writer_init(struct chunk_writer *self, const char *path)
 	struct stat status;
 
 	*self = (struct chunk_writer){ .path = path, .fd = -1, .compressor = ZSTD_createCCtx() };
-	if (strcmp(path, "-") == 0 || names_own_descriptor(path))
-		return open_in_place(self, 0);
+	if (names_own_descriptor(path))
+		return open_in_place(self, O_APPEND);
 
 	bool exists = lstat(path, &status) == 0;
 
@@ -77,10 +106,17 @@ int chunk_writer_deinit(struct chunk_writer *self)
 
 static int create_file(struct chunk_writer *self)
 {
-	autofree char *old = must_format("%s.old", self->path);
+	autofree char *old = must_format(OLD_NAME, self->path);
+	struct stat status;
+	bool had_old = lstat(old, &status) == 0;
 
-	if (rename(self->path, old) < 0 && errno != ENOENT)
+	if (rename(self->path, old) == 0) {
+		unlink(self->path); /* it stays if both names were links of one file */
+		notice("the earlier '%s' is now '%s'%s", self->path, old,
+		       had_old ? ", in place of the one before it" : "");
+	} else if (errno != ENOENT) {
 		return fail_errno(errno, "cannot move '%s' aside to '%s'", self->path, old);
+	}
 	self->fd = open(self->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	self->regular = true;
 	return self->fd < 0 ? fail_errno(errno, "cannot create '%s'", self->path) : 0;
@@ -131,12 +167,11 @@ void chunk_write(struct chunk_writer *self, const struct chunk *chunk, uint64_t 
 	if (!header.number) {
 		struct file_header first = { FILE_MAGIC, FORMAT_MAJOR, FORMAT_MINOR };
 
-		first.checksum =
-			crc32(0, (const Bytef *)&first, offsetof(struct file_header, checksum));
+		first.checksum = header_checksum(&first);
 		self->error = self->fd < 0 ? create_file(self) : 0;
 		append(self, &first, sizeof(first));
 	}
-	header.checksum = crc32(0, (const Bytef *)&header, offsetof(struct chunk_header, checksum));
+	header.checksum = header_checksum(&header);
 	append(self, &header, sizeof(header));
 	append(self, chunk->packed.at, chunk->packed.count);
 }

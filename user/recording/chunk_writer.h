@@ -1,7 +1,7 @@
 /* Creates a recording's file safely, and appends chunks to it. */
 #pragma once
 
-#include "recording/bytes.h"
+#include "base/bytes.h"
 #include "recording/format.h"
 
 struct chunk_writer {
@@ -21,9 +21,12 @@ struct chunk {
 	struct bytes packed;
 };
 
+/* Claims all that a recording at `path` would replace, for claims_release(). Logs. */
+int chunk_writer_claim(const char *path, const void *owner);
+
 /*
  * Checks that `path` can be written, and leaves it alone until the first chunk, so that a run which
- * fails to start costs nothing. Logs. Call chunk_writer_deinit() whatever the result.
+ * fails to start costs nothing. Logs.
  */
 int chunk_writer_init(struct chunk_writer *writer, const char *path);
 /* Logs. */

@@ -1,17 +1,16 @@
 /* Decodes the contents of an events chunk. Trusts none of it. */
 #include "recording/events_reader.h"
 
-#include <sys/param.h>
-
 #include "base/text.h"
 #include "recording/format.h"
 
 struct decoding {
 	struct events_reader *reader;
 	struct cursor operations, times;
-	struct event event; /* keeps the place from one to the next */
-	struct open_stack *stack; /* NULL before the first place */
-	struct moment states[2];
+	struct event event; /* keeps the time and the place from one operation to the next */
+	struct open_stack *stack; /* `nowhere` before the first place */
+	struct open_stack nowhere; /* stays empty */
+	struct moment states[2]; /* for entries and the rest; for exits */
 	struct arguments arguments;
 };
 
@@ -35,14 +34,13 @@ static void read_task(struct decoding *self, uint8_t operation)
 {
 	struct task *task = array_add(&self->reader->tasks);
 
-	task->tid = get_number(&self->operations);
+	*task = (struct task){ .tid = get_number(&self->operations) };
 	task->pid = get_number(&self->operations);
 	task->parent_pid = get_number(&self->operations);
 	strncpy(task->comm, get_string(&self->operations), COMM_SIZE - 1);
-
-	uint64_t cgroup = operation & OP_HAS_CGROUP ? get_number(&self->operations) : 0;
-
-	task->cgroup = names_lookup(self->reader->names->cgroups, cgroup);
+	if (operation & OP_HAS_CGROUP)
+		task->cgroup =
+			names_lookup(self->reader->names->cgroups, get_number(&self->operations));
 }
 
 static void read_place(struct decoding *self)
@@ -51,7 +49,7 @@ static void read_place(struct decoding *self)
 	struct cursor *in = &self->operations;
 
 	event->stack = get_number(in);
-	event->lane = get_below(in, LANES);
+	event->level = get_below(in, CONTEXT_LEVELS);
 	event->at.cpu = get_below(in, EVENT_MAX_CPUS);
 
 	size_t task = get_below(in, self->reader->tasks.count);
@@ -64,7 +62,7 @@ static void read_place(struct decoding *self)
 
 static void read_state(struct decoding *self, struct moment *state)
 {
-	state->context = get_below(&self->operations, CONTEXT_NMI + 1);
+	state->context = disk_contexts[get_below(&self->operations, ARRAY_SIZE(disk_contexts))];
 	strncpy(state->flags, get_string(&self->operations), FLAGS_SIZE - 1);
 	text_make_printable(state->flags, strlen(state->flags));
 }
@@ -78,30 +76,53 @@ static const struct function *get_function(struct decoding *self)
 
 static const struct call_site *get_site(struct decoding *self)
 {
-	uint64_t number = get_number(&self->operations);
-
-	return names_lookup(self->reader->names->sites, number);
+	return names_lookup(self->reader->names->sites, get_number(&self->operations));
 }
 
-static void send(struct decoding *self, enum event_kind kind, size_t depth)
+static void advance_time(struct decoding *self)
+{
+	self->event.at.time += get_signed(&self->times);
+	self->reader->latest = MAX(self->reader->latest, self->event.at.time);
+}
+
+/* Fails if the chunk has given no place yet. */
+static struct open_level *current_level(struct decoding *self)
+{
+	if (self->stack == &self->nowhere)
+		cursor_fail(&self->operations);
+	return &self->stack->levels[self->event.level];
+}
+
+/* Sets the time and state of an event on a stack. */
+static in_line struct open_level *begin_event(struct decoding *self, bool exit)
+{
+	advance_time(self);
+	self->event.at.context = self->states[exit].context;
+	memcpy(self->event.at.flags, self->states[exit].flags, FLAGS_SIZE);
+	return current_level(self);
+}
+
+static void send(struct decoding *self, const struct event *event)
+{
+	if (!self->operations.bad && !self->times.bad)
+		self->reader->out->put(self->reader->out, event);
+}
+
+static in_line void send_on(struct decoding *self, struct open_level *level, enum event_kind kind)
 {
 	self->event.kind = kind;
-	self->event.depth = depth;
-	if (!self->operations.bad && !self->times.bad)
-		self->reader->out->put(self->reader->out, &self->event);
-}
+	self->event.depth = level->count;
 
-static void open_call(struct decoding *self, enum event_kind kind)
-{
-	__auto_type lane = &self->stack->lanes[self->event.lane];
+	bool opens = event_opens_call(&self->event);
 
-	if (lane->count >= EVENT_MAX_DEPTH)
+	if (opens && level->count >= EVENT_MAX_DEPTH)
 		cursor_fail(&self->operations);
-	send(self, kind, lane->count);
-	*array_add(lane) = self->event.function;
+	send(self, &self->event);
+	if (opens && !self->operations.bad)
+		*array_add(level) = self->event.function;
 }
 
-/* Matters only if the chunk that opened them is missing. They begin at the next event's time. */
+/* Opens the calls whose entries were in a missing chunk, at the time of the next event. */
 static void read_open_calls(struct decoding *self)
 {
 	bool known = !open_stack_is_empty(self->stack);
@@ -110,12 +131,12 @@ static void read_open_calls(struct decoding *self)
 
 	self->event.at.time += get_signed(&times);
 	self->event.at.flags[0] = '\0';
-	for (self->event.lane = 0; self->event.lane < LANES; self->event.lane++) {
-		self->event.at.context = self->event.lane;
+	for (self->event.level = 0; self->event.level < CONTEXT_LEVELS; self->event.level++) {
+		self->event.at.context = disk_contexts[self->event.level];
 		for (size_t count = get_below(&self->operations, EVENT_MAX_DEPTH + 1); count--;) {
 			self->event.function = get_function(self);
 			if (!known)
-				open_call(self, EVENT_OPEN_CALL);
+				send_on(self, current_level(self), EVENT_OPEN_CALL);
 		}
 	}
 	self->event = place;
@@ -154,6 +175,7 @@ static void read_backtrace(struct decoding *self)
 static void read_entry(struct decoding *self, uint8_t operation)
 {
 	struct event *event = &self->event;
+	struct open_level *level = begin_event(self, false);
 
 	event->function = get_function(self);
 	event->site = get_site(self);
@@ -164,7 +186,7 @@ static void read_entry(struct decoding *self, uint8_t operation)
 		read_arguments(self);
 	if (operation & OP_HAS_BACKTRACE)
 		read_backtrace(self);
-	open_call(self, EVENT_ENTRY);
+	send_on(self, level, EVENT_ENTRY);
 	self->reader->calls++;
 	event->site = NULL;
 	event->arguments = NULL;
@@ -175,9 +197,9 @@ static void read_entry(struct decoding *self, uint8_t operation)
 static void read_exit(struct decoding *self, uint8_t operation)
 {
 	struct event *event = &self->event;
-	__auto_type lane = &self->stack->lanes[event->lane];
+	struct open_level *level = begin_event(self, true);
 
-	if (!lane->count) {
+	if (!level->count) {
 		cursor_fail(&self->operations);
 		return;
 	}
@@ -185,80 +207,115 @@ static void read_exit(struct decoding *self, uint8_t operation)
 		event->slept = get_number(&self->operations);
 	event->has_retval = operation & OP_HAS_VALUES;
 	event->retval = event->has_retval ? get_signed(&self->operations) : 0;
-	event->function = lane->at[--lane->count];
-	send(self, EVENT_EXIT, lane->count);
+	event->function = level->at[--level->count];
+	send_on(self, level, EVENT_EXIT);
 	event->has_retval = false;
 }
 
-static void read_on_stack(struct decoding *self, uint8_t operation)
+/* An event whose only field is a function. */
+static void read_call(struct decoding *self, enum event_kind kind)
 {
-	__auto_type lane = &self->stack->lanes[self->event.lane];
-	const struct moment *state = &self->states[(operation & OP_MASK) == OP_EXIT];
+	struct open_level *level = begin_event(self, false);
 
-	self->event.at.context = state->context;
-	memcpy(self->event.at.flags, state->flags, FLAGS_SIZE);
-	switch (operation & OP_MASK) {
-	case OP_ENTRY:
-		read_entry(self, operation);
-		break;
-	case OP_EXIT:
-		read_exit(self, operation);
-		break;
-	case OP_OPEN_CALL:
-		self->event.function = get_function(self);
-		open_call(self, EVENT_OPEN_CALL);
-		break;
-	case OP_UNWIND:
-		send(self, EVENT_UNWIND,
-		     lane->count = get_below(&self->operations, lane->count + 1));
-		break;
-	case OP_TASK_END:
-		send(self, EVENT_TASK_END, lane->count = 0);
-		break;
-	default:
-		self->event.function = get_function(self);
-		send(self, (operation & OP_MASK) == OP_TOO_DEEP ? EVENT_TOO_DEEP : EVENT_STRAY_EXIT,
-		     lane->count);
-	}
+	self->event.function = get_function(self);
+	send_on(self, level, kind);
 }
 
-static void read_placeless(struct decoding *self, uint8_t operation)
+/* An event that ends calls without their exits. */
+static void read_unwind(struct decoding *self, enum event_kind kind)
 {
-	struct event event = { .kind = EVENT_TICK, .at.time = self->event.at.time };
+	struct open_level *level = begin_event(self, false);
 
-	if (operation == OP_LOSS) {
-		event.kind = EVENT_LOSS;
-		event.at.cpu = get_below(&self->operations, EVENT_MAX_CPUS);
-		event.loss = get_below(&self->operations, LOSSES);
-		event.lost_calls = get_number(&self->operations);
-		event.lost_events = get_number(&self->operations);
+	level->count = kind == EVENT_UNWIND ? get_below(&self->operations, level->count + 1) : 0;
+	send_on(self, level, kind);
+}
+
+/* A cause that only a newer version knows counts as damage, so that its calls are still counted. */
+static void read_loss(struct decoding *self)
+{
+	advance_time(self);
+
+	struct event event = { .kind = EVENT_LOSS, .at.time = self->event.at.time };
+	uint64_t cause;
+
+	event.at.cpu = get_below(&self->operations, EVENT_MAX_CPUS);
+	cause = get_number(&self->operations);
+	event.loss = from_disk(disk_losses, cause, LOSS_DAMAGED);
+	event.lost_calls = get_number(&self->operations);
+	event.lost_events = get_number(&self->operations);
+	self->reader->skipped |= cause >= ARRAY_SIZE(disk_losses);
+	send(self, &event);
+}
+
+/* Returns false, having read nothing, for a kind that this version does not know. */
+static out_of_line bool read_fields(struct decoding *self, enum sized_kind kind)
+{
+	switch (kind) {
+	case SIZED_OPEN_CALLS:
+		read_open_calls(self);
+		return true;
+	case SIZED_OPEN_CALL:
+		read_call(self, EVENT_OPEN_CALL);
+		return true;
+	case SIZED_UNWIND:
+		read_unwind(self, EVENT_UNWIND);
+		return true;
+	case SIZED_STRAY_EXIT:
+		read_call(self, EVENT_STRAY_EXIT);
+		return true;
+	case SIZED_TOO_DEEP:
+		read_call(self, EVENT_TOO_DEEP);
+		return true;
+	case SIZED_TASK_END:
+		read_unwind(self, EVENT_TASK_END);
+		return true;
+	case SIZED_LOSS:
+		read_loss(self);
+		return true;
 	}
-	if (!self->operations.bad && !self->times.bad)
-		self->reader->out->put(self->reader->out, &event);
+	return false;
+}
+
+/* Skips unknown kinds, and the fields after those that we know. No detail has a kind yet. */
+static out_of_line void read_sized(struct decoding *self, uint8_t operation)
+{
+	struct cursor rest = self->operations;
+	enum sized_kind kind = get_below(&rest, ID_LIMIT);
+
+	self->operations = get_section(&rest);
+	if ((operation & OP_MASK) == OP_DETAIL || !read_fields(self, kind)) {
+		self->reader->skipped |= !rest.bad && !(operation & OP_OPTIONAL);
+		if (operation & OP_TIMED)
+			advance_time(self);
+	}
+	if (!self->operations.bad)
+		self->operations = rest;
 }
 
 static void read_operation(struct decoding *self, uint8_t operation)
 {
-	enum operation kind = operation & OP_MASK;
-
-	if (kind == OP_PLACE) {
-		read_place(self);
-	} else if (kind == OP_TASK) {
-		read_task(self, operation);
-	} else if (kind == OP_STATE) {
-		read_state(self, &self->states[!!(operation & OP_FOR_EXITS)]);
-	} else if (kind > OP_TICK || (kind < OP_LOSS && !self->stack)) {
-		cursor_fail(&self->operations);
-	} else if (kind == OP_OPEN_CALLS) {
-		read_open_calls(self);
-	} else {
-		self->event.at.time += get_signed(&self->times);
-		self->reader->latest = MAX(self->reader->latest, self->event.at.time);
-		if (kind >= OP_LOSS)
-			read_placeless(self, kind);
-		else
-			read_on_stack(self, operation);
+	switch ((enum opcode)(operation & OP_MASK)) {
+	case OP_ENTRY:
+		return read_entry(self, operation);
+	case OP_EXIT:
+		return read_exit(self, operation);
+	case OP_PLACE:
+		return read_place(self);
+	case OP_TASK:
+		return read_task(self, operation);
+	case OP_STATE:
+		return read_state(self, &self->states[!!(operation & OP_FOR_EXITS)]);
+	case OP_TICK:
+		advance_time(self);
+		return send(self,
+			    &(struct event){ .kind = EVENT_TICK, .at.time = self->event.at.time });
+	case OP_SIZED:
+	case OP_DETAIL:
+		return read_sized(self, operation);
 	}
+	/* Format 1.0 has the kind in place of the opcode, and no size. */
+	if (!read_fields(self, operation & OP_MASK))
+		cursor_fail(&self->operations);
 }
 
 bool events_read(struct events_reader *reader, struct cursor *in)
@@ -266,6 +323,7 @@ bool events_read(struct events_reader *reader, struct cursor *in)
 	struct decoding self = { reader, get_section(in) };
 
 	self.times = *in;
+	self.stack = &self.nowhere;
 	reader->tasks.count = 0;
 	while (self.operations.at < self.operations.end && !self.times.bad)
 		read_operation(&self, *self.operations.at++);

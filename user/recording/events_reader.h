@@ -13,11 +13,12 @@ struct events_reader {
 	struct backtrace *backtrace;
 	uint64_t calls; /* entries sent */
 	uint64_t latest; /* time */
+	bool skipped; /* something that only a newer version knows, and that the user would miss */
 };
 
 void events_reader_deinit(struct events_reader *events);
 
-/* Returns false if the chunk makes no sense from some point on. What came before has been sent. */
+/* Returns false if the chunk is malformed. The events before that point have been sent. */
 bool events_read(struct events_reader *events, struct cursor *in);
 
 /* After a missing chunk: closes every open call, so that no later exit can match it. */

@@ -1,8 +1,6 @@
 /* Encodes events into the contents of a chunk that decodes alone. */
 #include "recording/events_writer.h"
 
-#include <sys/param.h>
-
 #include "recording/format.h"
 
 struct written_task {
@@ -16,16 +14,15 @@ void events_writer_deinit(struct events_writer *self)
 	map_deinit(&self->tasks, free);
 	free(self->operations.at);
 	free(self->times.at);
+	free(self->fields.at);
 }
 
 void events_finish_chunk(struct events_writer *self, struct bytes *out)
 {
-	put_number(out, self->operations.count);
-	put_bytes(out, self->operations.at, self->operations.count);
+	put_section(out, &self->operations);
 	put_bytes(out, self->times.at, self->times.count);
 	map_deinit(&self->tasks, free);
-	self->operations.count = self->times.count = 0;
-	self->task_count = self->time = self->slept = 0;
+	self->times.count = self->task_count = self->time = self->slept = 0;
 	self->placed = false;
 	self->states[0] = self->states[1] = (struct moment){};
 	self->chunk++;
@@ -41,6 +38,17 @@ static void put_timed(struct events_writer *self, uint8_t operation, const struc
 	put_operation(self, operation);
 	put_signed(&self->times, (int64_t)(event->at.time - self->time));
 	self->time = event->at.time;
+}
+
+/* Writes `self->fields` as one operation. It has a time unless `event` is NULL. */
+static void put_sized(struct events_writer *self, enum sized_kind kind, const struct event *event)
+{
+	if (event)
+		put_timed(self, OP_SIZED | OP_TIMED, event);
+	else
+		put_operation(self, OP_SIZED);
+	put_number(&self->operations, kind);
+	put_section(&self->operations, &self->fields);
 }
 
 static uint32_t put_task(struct events_writer *self, const struct task *task)
@@ -68,7 +76,7 @@ static void put_place(struct events_writer *self, const struct event *event)
 	const struct event *last = &self->place;
 	struct bytes *out = &self->operations;
 
-	if (self->placed && last->stack == event->stack && last->lane == event->lane &&
+	if (self->placed && last->stack == event->stack && last->level == event->level &&
 	    last->at.cpu == event->at.cpu &&
 	    memcmp(&last->at.task, &event->at.task, sizeof(struct task)) == 0)
 		return;
@@ -77,7 +85,7 @@ static void put_place(struct events_writer *self, const struct event *event)
 
 	put_operation(self, OP_PLACE);
 	put_number(out, event->stack);
-	put_number(out, event->lane);
+	put_number(out, event->level);
 	put_number(out, event->at.cpu);
 	put_number(out, task);
 	self->place = *event;
@@ -93,7 +101,7 @@ static void put_state(struct events_writer *self, const struct event *event)
 		return;
 	*state = event->at;
 	put_operation(self, OP_STATE | (exit ? OP_FOR_EXITS : 0));
-	put_number(&self->operations, state->context);
+	put_number(&self->operations, to_disk(disk_contexts, state->context));
 	put_string(&self->operations, state->flags);
 }
 
@@ -105,12 +113,12 @@ static void put_open_calls(struct events_writer *self, struct open_stack *stack)
 	stack->chunk = self->chunk + 1;
 	if (described || open_stack_is_empty(stack))
 		return;
-	put_operation(self, OP_OPEN_CALLS);
-	for (int lane = 0; lane < LANES; lane++) {
-		put_number(&self->operations, stack->lanes[lane].count);
-		array_each(function, &stack->lanes[lane])
-			put_number(&self->operations, names_put_function(self->names, *function));
+	for (int level = 0; level < CONTEXT_LEVELS; level++) {
+		put_number(&self->fields, stack->levels[level].count);
+		array_each(function, &stack->levels[level])
+			put_number(&self->fields, names_put_function(self->names, *function));
 	}
+	put_sized(self, SIZED_OPEN_CALLS, NULL);
 }
 
 static uint8_t slept_flag(const struct events_writer *self, const struct event *event)
@@ -161,65 +169,66 @@ static void put_entry(struct events_writer *self, const struct event *event)
 		put_number(out, names_put_site(self->names, event->backtrace->sites[i]));
 }
 
-static void put_with_function(struct events_writer *self, uint8_t operation,
-			      const struct event *event)
+static void put_exit(struct events_writer *self, const struct event *event)
 {
-	put_timed(self, operation, event);
-	put_number(&self->operations, names_put_function(self->names, event->function));
+	put_timed(self, OP_EXIT | slept_flag(self, event) | (event->has_retval ? OP_HAS_VALUES : 0),
+		  event);
+	put_slept(self, event);
+	if (event->has_retval)
+		put_signed(&self->operations, (int64_t)event->retval);
+	/* A live trace works out `own_errors` when a function first fails, so describe it again. */
+	if (event->has_retval && event->function->own_errors)
+		names_put_function(self->names, event->function);
 }
 
-static void put_on_stack(struct events_writer *self, const struct event *event)
+static void put_call(struct events_writer *self, enum sized_kind kind, const struct event *event)
 {
-	struct open_stack *stack = open_calls_stack(&self->open, event->stack);
-	__auto_type lane = &stack->lanes[event->lane];
-
-	put_place(self, event);
-	put_open_calls(self, stack);
-	put_state(self, event);
-	switch (event->kind) {
-	case EVENT_ENTRY:
-		put_entry(self, event);
-		*array_add(lane) = event->function;
-		break;
-	case EVENT_OPEN_CALL:
-		put_with_function(self, OP_OPEN_CALL, event);
-		*array_add(lane) = event->function;
-		break;
-	case EVENT_EXIT:
-		put_timed(self,
-			  OP_EXIT | slept_flag(self, event) |
-				  (event->has_retval ? OP_HAS_VALUES : 0),
-			  event);
-		put_slept(self, event);
-		if (event->has_retval)
-			put_signed(&self->operations, (int64_t)event->retval);
-		lane->count--;
-		break;
-	case EVENT_UNWIND:
-		put_timed(self, OP_UNWIND, event);
-		put_number(&self->operations, lane->count = MIN(lane->count, event->depth));
-		break;
-	case EVENT_TASK_END:
-		put_timed(self, OP_TASK_END, event);
-		lane->count = 0;
-		break;
-	default:
-		put_with_function(
-			self, event->kind == EVENT_STRAY_EXIT ? OP_STRAY_EXIT : OP_TOO_DEEP, event);
-	}
+	put_number(&self->fields, names_put_function(self->names, event->function));
+	put_sized(self, kind, event);
 }
 
 void events_write(struct events_writer *self, const struct event *event)
 {
-	if (event->kind == EVENT_TICK) {
-		put_timed(self, OP_TICK, event);
-	} else if (event->kind == EVENT_LOSS) {
-		put_timed(self, OP_LOSS, event);
-		put_number(&self->operations, event->at.cpu);
-		put_number(&self->operations, event->loss);
-		put_number(&self->operations, event->lost_calls);
-		put_number(&self->operations, event->lost_events);
-	} else {
-		put_on_stack(self, event);
+	struct open_level *level = NULL;
+
+	if (event_has_stack(event->kind)) {
+		struct open_stack *stack = open_calls_stack(&self->open, event->stack);
+
+		level = &stack->levels[event->level];
+		put_place(self, event);
+		put_open_calls(self, stack);
+		put_state(self, event);
+	}
+	switch (event->kind) {
+	case EVENT_ENTRY:
+		*array_add(level) = event->function;
+		return put_entry(self, event);
+	case EVENT_EXIT:
+		level->count--;
+		return put_exit(self, event);
+	case EVENT_OPEN_CALL:
+		*array_add(level) = event->function;
+		return put_call(self, SIZED_OPEN_CALL, event);
+	case EVENT_UNWIND:
+		put_number(&self->fields, level->count = MIN(level->count, event->depth));
+		return put_sized(self, SIZED_UNWIND, event);
+	case EVENT_TASK_END:
+		level->count = 0;
+		return put_sized(self, SIZED_TASK_END, event);
+	case EVENT_STRAY_EXIT:
+		return put_call(self, SIZED_STRAY_EXIT, event);
+	case EVENT_TOO_DEEP:
+		return put_call(self, SIZED_TOO_DEEP, event);
+	case EVENT_LOSS:
+		put_number(&self->fields, event->at.cpu);
+		put_number(&self->fields, to_disk(disk_losses, event->loss));
+		put_number(&self->fields, event->lost_calls);
+		put_number(&self->fields, event->lost_events);
+		return put_sized(self, SIZED_LOSS, event);
+	case EVENT_TICK:
+		return put_timed(self, OP_TICK, event);
+	case EVENT_COMMENT:
+	case EVENT_END:
+		break;
 	}
 }

@@ -8,11 +8,12 @@
 struct events_writer {
 	struct names_writer *names;
 	struct open_calls open;
-	/* Times are noise and the rest repeats, so they compress better apart. */
+	/* Operations repeat and times do not, so they compress better apart. */
 	struct bytes operations, times;
+	struct bytes fields; /* of the OP_SIZED that is being written */
 	uint32_t chunk;
 
-	/* What the chunk has said so far. */
+	/* The state that a reader has at this point of the chunk. */
 	struct map tasks; /* of struct written_task, by thread id */
 	uint32_t task_count;
 	bool placed;

@@ -1,10 +1,7 @@
 /* Rebuilds a recording's functions, inline instances and call sites. */
 #include "recording/names_reader.h"
 
-#include <stdio.h>
-
 #include "recording/format.h"
-#include "symbols/prototype.h"
 
 #define LARGEST_TYPE (1 << 20)
 #define DEEPEST_INSTANCE 512
@@ -71,7 +68,7 @@ static struct value_type get_type(struct names_reader *self, struct cursor *in)
 	uint64_t kind = get_number(in);
 	uint32_t size = get_below(in, LARGEST_TYPE);
 
-	return (struct value_type){ kind <= TYPE_UNION ? kind : TYPE_UNKNOWN, size,
+	return (struct value_type){ from_disk(disk_types, kind, TYPE_UNKNOWN), size,
 				    get_reference(self->enumerations, in) };
 }
 
@@ -100,6 +97,7 @@ static void read_function(struct names_reader *self, struct cursor *in, uint32_t
 	const char *name = get_string(in), *module = get_string(in);
 	struct source_line defined = get_source_line(self, in);
 	struct prototype *prototype = get_prototype(self, in), *syscall = get_prototype(self, in);
+	uint64_t own_errors = in->at < in->end ? get_number(in) : 0;
 
 	if (in->bad)
 		return;
@@ -113,6 +111,8 @@ static void read_function(struct names_reader *self, struct cursor *in, uint32_t
 	}
 	if (defined.file)
 		function->defined = defined;
+	if (own_errors && !self->code->hides_calls)
+		function->own_errors = own_errors;
 	*array_item(&self->functions, number) = function;
 }
 
@@ -177,30 +177,44 @@ static void read_module(struct names_reader *self, struct cursor *in)
 		map_put(&self->module_ids, (uintptr_t)module, (void *)code_name(self->code, id));
 }
 
+/* Only a function's description can add to an earlier one. Unknown kinds are skipped. */
+static void read_description(struct names_reader *self, enum name_kind kind, struct cursor *in)
+{
+	uint32_t number = kind == NAME_MODULE ? 1 : get_below(in, ID_LIMIT);
+
+	if (!number)
+		return;
+	switch (kind) {
+	case NAME_MODULE:
+		return read_module(self, in);
+	case NAME_FUNCTION:
+		return read_function(self, in, number);
+	case NAME_ENUMERATION:
+		if (!names_lookup(self->enumerations, number))
+			read_enumeration(self, in, number);
+		break;
+	case NAME_INSTANCE:
+		if (!names_lookup(self->instances, number))
+			read_instance(self, in, number);
+		break;
+	case NAME_SITE:
+		if (!names_lookup(self->sites, number))
+			read_site(self, in, number);
+		break;
+	case NAME_CGROUP:
+		if (!names_lookup(self->cgroups, number))
+			read_cgroup(self, in, number);
+		break;
+	}
+}
+
 void names_read(struct names_reader *self, struct cursor *in)
 {
 	while (in->at < in->end) {
 		uint64_t kind = get_number(in);
 		struct cursor record = get_section(in);
 
-		if (kind == NAME_MODULE) {
-			read_module(self, &record);
-			continue;
-		}
-
-		uint32_t number = get_below(&record, ID_LIMIT);
-
-		if (!number)
-			continue;
-		if (kind == NAME_FUNCTION)
-			read_function(self, &record, number);
-		else if (kind == NAME_ENUMERATION && !names_lookup(self->enumerations, number))
-			read_enumeration(self, &record, number);
-		else if (kind == NAME_INSTANCE && !names_lookup(self->instances, number))
-			read_instance(self, &record, number);
-		else if (kind == NAME_SITE && !names_lookup(self->sites, number))
-			read_site(self, &record, number);
-		else if (kind == NAME_CGROUP && !names_lookup(self->cgroups, number))
-			read_cgroup(self, &record, number);
+		if (kind < ID_LIMIT)
+			read_description(self, kind, &record);
 	}
 }

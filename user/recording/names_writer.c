@@ -1,8 +1,8 @@
 /* Describes each function, inline instance and call site once. What it refers to comes first. */
 #include "recording/names_writer.h"
 
+#include "model/prototype.h"
 #include "recording/format.h"
-#include "symbols/prototype.h"
 
 void names_writer_deinit(struct names_writer *self)
 {
@@ -17,9 +17,7 @@ void names_writer_deinit(struct names_writer *self)
 static void end_record(struct names_writer *self, enum name_kind kind)
 {
 	put_number(&self->pending, kind);
-	put_number(&self->pending, self->record.count);
-	put_bytes(&self->pending, self->record.at, self->record.count);
-	self->record.count = 0;
+	put_section(&self->pending, &self->record);
 }
 
 static void put_source_line(struct bytes *out, const struct source_line *where)
@@ -53,7 +51,7 @@ static void put_enumerations(struct names_writer *self, const struct prototype *
 
 static void put_type(struct names_writer *self, const struct value_type *type)
 {
-	put_number(&self->record, type->kind);
+	put_number(&self->record, to_disk(disk_types, type->kind));
 	put_number(&self->record, type->size);
 	put_number(&self->record, (uintptr_t)map_get(&self->others, (uintptr_t)type->enumeration));
 }
@@ -91,12 +89,13 @@ uint32_t names_put_function(struct names_writer *self, const struct function *fu
 
 	struct written_function *written = array_item(&self->functions, function->id);
 
-	/* One that was first seen as a caller learns more about itself when it is called. */
+	/* Describe it again if more is known now: it was only a caller, or has since failed. */
 	if (written->number && written->prototype == function->prototype &&
-	    written->file == function->defined.file)
+	    written->file == function->defined.file && written->own_errors == function->own_errors)
 		return written->number;
 	*written = (struct written_function){ written->number ?: ++self->last_function,
-					      function->prototype, function->defined.file };
+					      function->prototype, function->defined.file,
+					      function->own_errors };
 	put_module(self, function->module);
 	put_enumerations(self, function->prototype);
 	put_number(&self->record, written->number);
@@ -105,6 +104,8 @@ uint32_t names_put_function(struct names_writer *self, const struct function *fu
 	put_source_line(&self->record, &function->defined);
 	put_prototype(self, function->prototype);
 	put_prototype(self, function->prototype ? function->prototype->syscall : NULL);
+	if (function->own_errors)
+		put_number(&self->record, function->own_errors);
 	end_record(self, NAME_FUNCTION);
 	return written->number;
 }

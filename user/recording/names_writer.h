@@ -1,15 +1,15 @@
-/* Describes each function, inline instance and call site once, and gives it a number in the file.
- */
+/* Describes each function, inline instance and call site once, and numbers it for the file. */
 #pragma once
 
-#include "container/cgroup.h"
-#include "recording/bytes.h"
-#include "symbols/function.h"
+#include "base/bytes.h"
+#include "model/cgroup.h"
+#include "model/code.h"
 
 struct written_function {
 	uint32_t number; /* 0 until written */
 	const struct prototype *prototype;
 	const char *file;
+	uint64_t own_errors;
 };
 
 /* All zeroes, with `module_id` set, is the start. */

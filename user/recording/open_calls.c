@@ -5,8 +5,8 @@ static void destroy_stack(void *pointer)
 {
 	struct open_stack *stack = pointer;
 
-	for (int lane = 0; lane < LANES; lane++)
-		free(stack->lanes[lane].at);
+	for (int level = 0; level < CONTEXT_LEVELS; level++)
+		free(stack->levels[level].at);
 	free(stack);
 }
 

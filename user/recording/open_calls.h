@@ -4,12 +4,16 @@
  */
 #pragma once
 
-#include "stack/event.h"
+#include "model/event.h"
+
+struct open_level {
+	ARRAY(const struct function *);
+};
 
 struct open_stack {
 	uint64_t key;
-	ARRAY(const struct function *) lanes[LANES];
-	uint32_t chunk; /* the writer's: the last one that described this stack, plus 1 */
+	struct open_level levels[CONTEXT_LEVELS];
+	uint32_t chunk; /* for the writer: the last chunk that listed these calls, plus 1 */
 };
 
 /* All zeroes is the start. */
@@ -31,8 +35,8 @@ static inline struct open_stack *open_calls_stack(struct open_calls *calls, uint
 
 static inline bool open_stack_is_empty(const struct open_stack *stack)
 {
-	for (int lane = 0; lane < LANES; lane++) {
-		if (stack->lanes[lane].count)
+	for (int level = 0; level < CONTEXT_LEVELS; level++) {
+		if (stack->levels[level].count)
 			return false;
 	}
 	return true;

@@ -1,9 +1,6 @@
 /* Decides when a chunk ends, and keeps room for the end of the file. */
 #include "recording/recorder.h"
 
-#include <sys/param.h>
-
-#include "base/clock.h"
 #include "base/log.h"
 #include "recording/chunk_writer.h"
 #include "recording/events_writer.h"
@@ -19,7 +16,7 @@ struct recorder {
 	struct chunk_writer file;
 	struct names_writer names;
 	struct events_writer events;
-	struct bytes scratch;
+	struct bytes scratch; /* holds the info until the first event */
 	ARRAY(struct chunk) repeated; /* at the end: the info, and all names */
 	uint64_t repeated_size;
 	uint64_t calls, calls_before_chunk;
@@ -34,7 +31,7 @@ static void write_chunk(struct recorder *self, enum chunk_kind kind, struct byte
 
 	raw->count = 0;
 	chunk_write(&self->file, &chunk, self->calls_before_chunk);
-	if (kind == CHUNK_NAMES) {
+	if (kind == CHUNK_INFO || kind == CHUNK_NAMES) {
 		*array_add(&self->repeated) = chunk;
 		self->repeated_size += sizeof(struct chunk_header) + chunk.packed.count;
 	} else {
@@ -53,9 +50,13 @@ static void flush(struct recorder *self)
 	self->calls_before_chunk = self->calls;
 }
 
-/* A chunk gets only as large as would fit if it did not compress at all. */
-static void measure_room(struct recorder *self)
+/* Ends the current chunk, and limits the next to what would fit if it did not compress at all. */
+static void next_chunk(struct recorder *self)
 {
+	if (self->full)
+		return;
+	flush(self);
+
 	uint64_t by_option = self->options.max_size - MIN(self->options.max_size, self->file.size);
 	uint64_t by_disk = chunk_writer_free_space(&self->file), room = MIN(by_option, by_disk);
 
@@ -73,19 +74,15 @@ static void measure_room(struct recorder *self)
 }
 
 int recorder_create(struct recorder **out, const struct recorder_options *options,
-		    const struct recording_info *info)
+		    const struct trace_info *info)
 {
 	struct recorder *self = *out = NEW(struct recorder);
-	int error = chunk_writer_init(&self->file, options->path);
 
 	self->options = *options;
 	self->names = (struct names_writer){ options->module_id, options->context };
 	self->events.names = &self->names;
 	info_encode(info, &self->scratch);
-	*array_add(&self->repeated) = chunk_pack(&self->file, CHUNK_INFO, &self->scratch);
-	self->repeated_size = sizeof(struct chunk_header) + self->repeated.at[0].packed.count;
-	self->scratch.count = 0;
-	return error;
+	return chunk_writer_init(&self->file, options->path);
 }
 
 int recorder_destroy(struct recorder *self)
@@ -110,37 +107,39 @@ bool recorder_has_room(const struct recorder *self)
 	return !self->full;
 }
 
-static void finish(struct recorder *self, uint64_t time)
+bool recorder_ran_out_of_room(const struct recorder *self)
+{
+	return self->full && !self->file.error;
+}
+
+static void finish(struct recorder *self, const struct event *end)
 {
 	flush(self);
 	array_each(chunk, &self->repeated)
 		chunk_write(&self->file, chunk, self->calls);
-	put_number(&self->scratch, time);
+	put_number(&self->scratch, end->at.time);
+	if (end->early_end)
+		put_number(&self->scratch, to_disk(disk_ends, end->early_end));
 	write_chunk(self, CHUNK_END, &self->scratch);
 }
 
 void recorder_put(struct recorder *self, const struct event *event)
 {
 	if (!self->file.chunks) {
-		chunk_write(&self->file, &self->repeated.at[0], 0);
-		measure_room(self);
+		write_chunk(self, CHUNK_INFO, &self->scratch);
+		next_chunk(self);
 	}
 	if (event->kind == EVENT_END) {
-		finish(self, event->at.time);
+		finish(self, event);
 		return;
 	}
-	if (events_size(&self->events) && event->at.time >= self->chunk_start + NS_PER_SECOND &&
-	    !self->full) {
-		flush(self);
-		measure_room(self);
-	}
+	if (events_size(&self->events) && event->at.time >= self->chunk_start + NS_PER_SECOND)
+		next_chunk(self);
 	if (!events_size(&self->events))
 		self->chunk_start = event->at.time;
 	events_write(&self->events, event);
 	self->calls += event->kind == EVENT_ENTRY;
-	if (events_size(&self->events) + 2 * self->names.pending.count >= self->chunk_room &&
-	    !self->full) {
-		flush(self);
-		measure_room(self);
-	}
+	/* Names count twice, because they are written again at the end. */
+	if (events_size(&self->events) + 2 * self->names.pending.count >= self->chunk_room)
+		next_chunk(self);
 }

@@ -1,8 +1,8 @@
 /* Saves events as a recording. */
 #pragma once
 
+#include "model/event.h"
 #include "recording/info.h"
-#include "stack/event.h"
 
 #define DEFAULT_RECORDING_SIZE (UINT64_C(1) << 30)
 
@@ -17,15 +17,14 @@ struct recorder_options {
 
 struct recorder;
 
-/*
- * Copies `info`. The file appears with the first event. Logs. Call recorder_destroy() whatever the
- * result.
- */
+/* Copies `info`. The file appears with the first event. Logs. */
 int recorder_create(struct recorder **recorder, const struct recorder_options *options,
-		    const struct recording_info *info);
-/* Accepts NULL. Logs. */
+		    const struct trace_info *info);
+/* Logs. */
 int recorder_destroy(struct recorder *recorder);
 
 /* Whether it still saves calls. Once it does not, it takes only losses and EVENT_END. */
 bool recorder_has_room(const struct recorder *recorder);
+/* Whether that is for the size limit or the disk's, and not for an error. */
+bool recorder_ran_out_of_room(const struct recorder *recorder);
 void recorder_put(struct recorder *recorder, const struct event *event);

@@ -1,21 +1,13 @@
 /* Rebuilds each task's stack from events, and turns them into balanced steps. */
 #pragma once
 
-#include "stack/step.h"
+#include "model/step.h"
 
 struct reconstructor_options {
 	bool inline_frames;
 	bool backtraces;
 	bool no_sleep_time;
-	struct value_style values;
-};
-
-/* Each call that the kernel made counts once: as whole, as unfinished or under one loss. */
-struct totals {
-	uint64_t calls;
-	uint64_t unfinished;
-	uint64_t lost[LOSSES];
-	bool final; /* the trace has ended */
+	struct value_style values; /* which values to pass on; the sinks format them */
 };
 
 struct reconstructor;

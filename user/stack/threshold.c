@@ -28,7 +28,7 @@ static void put_step(struct step_sink *sink, const struct step *step)
 {
 	struct threshold *self = container_of(sink, struct threshold, sink);
 
-	if (step->kind > STEP_NOTE) {
+	if (!step_has_track(step->kind)) {
 		self->out->put(self->out, step);
 		return;
 	}
@@ -67,10 +67,5 @@ static void destroy(struct step_sink *sink)
 
 struct step_sink *threshold_create(uint64_t least, struct step_sink *out)
 {
-	struct threshold *self = NEW(struct threshold);
-
-	self->sink = (struct step_sink){ put_step, destroy };
-	self->least = least;
-	self->out = out;
-	return &self->sink;
+	return &NEW_WITH(struct threshold, { put_step, destroy }, out, least)->sink;
 }

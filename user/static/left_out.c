@@ -1,7 +1,7 @@
 /* Stands in for what a static build leaves out, since their libraries load others as they run. */
 #include "cmd/commands.h"
 
-static int run_monitor(struct options *options)
+static int run_monitor(const struct command_line *line)
 {
 	notice("this static build has no 'monitor'; use the package, or build without STATIC=1");
 	return STATUS_FAILURE;

@@ -1,15 +1,12 @@
 /* Turns a function's BTF into a prototype, a declaration, or the reason that fentry refuses it. */
 #include <bpf/btf.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/param.h>
 
-#include "abi.h"
+#include "arch/arch.h"
 #include "symbols/kernel_btf.h"
 
 #define LARGEST_ARGUMENT 16
 
-static const struct btf_type *strip(const struct btf *btf, uint32_t id)
+static const struct btf_type *plain_type(const struct btf *btf, uint32_t id)
 {
 	const struct btf_type *type = btf__type_by_id(btf, id);
 
@@ -33,24 +30,60 @@ static uint32_t size_of(const struct btf_type *type)
 	return btf_is_ptr(type) ? sizeof(uint64_t) : btf_is_void(type) ? 0 : type->size;
 }
 
+bool btf_same_types(const struct btf *btf, uint32_t function, uint32_t other)
+{
+	const struct btf_type *a = signature_of(btf, function), *b = signature_of(btf, other);
+	bool same = a->type == b->type && btf_vlen(a) == btf_vlen(b);
+
+	for (uint32_t i = 0; same && i < btf_vlen(a); i++)
+		same = plain_type(btf, btf_params(a)[i].type) ==
+		       plain_type(btf, btf_params(b)[i].type);
+	return same;
+}
+
+struct argument_layout btf_argument_layout(const struct btf *btf, uint32_t id, uint32_t registers)
+{
+	const struct btf_type *signature = signature_of(btf, id);
+	bool large_result = size_of(plain_type(btf, signature->type)) > LARGEST_ARGUMENT;
+	struct argument_layout layout = { large_result ? RESULT_POINTER_ARGS : 0 };
+
+	for (uint32_t i = 0; i < btf_vlen(signature); i++) {
+		uint32_t size = size_of(plain_type(btf, btf_params(signature)[i].type));
+		uint32_t words = howmany(size, sizeof(uint64_t));
+
+		if (size <= LARGEST_ARGUMENT && layout.registers + words <= registers)
+			layout.registers += words;
+		else
+			layout.stack_words += words;
+	}
+	return layout;
+}
+
+bool btf_may_return_error(const struct btf *btf, uint32_t id)
+{
+	const struct btf_type *result = plain_type(btf, signature_of(btf, id)->type);
+
+	return size_of(result) > sizeof(bool) && !btf_is_composite(result);
+}
+
 const char *btf_fentry_obstacle(const struct btf *btf, uint32_t id)
 {
 	const struct btf_type *signature = signature_of(btf, id);
-	const struct btf_type *result = strip(btf, signature->type);
-	uint32_t words = 0;
+	const struct btf_type *result = plain_type(btf, signature->type);
 
 	if (is_variadic(signature))
 		return "it takes a variable number of arguments";
 	if (btf_is_composite(result) || size_of(result) > sizeof(uint64_t))
 		return "it returns a structure";
 	for (uint32_t i = 0; i < btf_vlen(signature); i++) {
-		const struct btf_type *type = strip(btf, btf_params(signature)[i].type);
+		const struct btf_type *type = plain_type(btf, btf_params(signature)[i].type);
 
 		if (size_of(type) == 0 || size_of(type) > LARGEST_ARGUMENT || btf_is_union(type))
 			return "it takes a union, or an empty or large structure, by value";
-		words += (size_of(type) + 7) / 8;
 	}
-	return words > MAX_ARG_WORDS ? "it has too many arguments" : NULL;
+	return btf_argument_layout(btf, id, 0).stack_words > MAX_ARG_WORDS ?
+		       "it has too many arguments" :
+		       NULL;
 }
 
 static const struct enumeration *enumeration_of(struct kernel_btf *types, const struct btf *btf,
@@ -80,7 +113,7 @@ static const struct enumeration *enumeration_of(struct kernel_btf *types, const 
 static struct value_type value_type_of(struct kernel_btf *types, const struct btf *btf, uint32_t id,
 				       struct code *code)
 {
-	const struct btf_type *type = strip(btf, id);
+	const struct btf_type *type = plain_type(btf, id);
 	struct value_type value = { TYPE_UNKNOWN, size_of(type), NULL };
 
 	if (btf_is_void(type)) {
@@ -100,7 +133,7 @@ static struct value_type value_type_of(struct kernel_btf *types, const struct bt
 	return value;
 }
 
-/* Data that is no C string also travels as `char *`, usually under such a name. */
+/* A `char *` with such a name usually points to binary data, not to a C string. */
 static bool is_buffer_name(const char *name)
 {
 	return strstr(name, "buf") || strstr(name, "data") || strstr(name, "addr") ||
@@ -118,12 +151,12 @@ static enum fetch_kind fetch_kind_of(const struct btf *btf, uint32_t id, const c
 		{ "dentry", FETCH_DENTRY },
 		{ "filename", FETCH_FILENAME },
 	};
-	const struct btf_type *pointer = strip(btf, id);
+	const struct btf_type *pointer = plain_type(btf, id);
 
 	if (!btf_is_ptr(pointer))
 		return FETCH_NOTHING;
 
-	const struct btf_type *target = strip(btf, pointer->type);
+	const struct btf_type *target = plain_type(btf, pointer->type);
 	const char *name = btf__name_by_offset(btf, target->name_off);
 
 	if (btf_is_int(target) && strcmp(name, "char") == 0) {
@@ -176,7 +209,7 @@ static bool take_word(const char **text, const char *word)
 void kernel_btf_parameter(struct kernel_btf *types, const char *declaration, struct code *code,
 			  struct parameter *parameter)
 {
-	/* BTF spells these otherwise. */
+	/* BTF has other names for these, such as "long unsigned int". */
 	static const struct {
 		const char *name;
 		struct value_type type;
@@ -234,7 +267,7 @@ void btf_declare(struct btf_declarer *declarer, const struct btf *btf, uint32_t 
 	LIBBPF_OPTS(btf_dump_emit_type_decl_opts, options,
 		    .field_name = btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off));
 
-	/* A dumper takes a pass over all types to make. */
+	/* btf_dump__new() walks all types, so we keep the last one. */
 	if (declarer->btf != btf) {
 		btf_dump__free(declarer->dump);
 		declarer->dump = btf_dump__new(btf, append_declaration, declarer->writer, NULL);

@@ -8,8 +8,6 @@
 #include <fts.h>
 #include <gelf.h>
 #include <libgen.h>
-#include <string.h>
-#include <sys/param.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -72,8 +70,7 @@ static bool has_dwarf(Elf *elf)
 	return false;
 }
 
-/* Returns -ENOEXEC if the file is not ELF and -ENODATA if it has no DWARF. `id` may end up empty.
- */
+/* Returns -ENOEXEC if the file is not ELF, -ENODATA if it has no DWARF. `id` is "" for none. */
 static int inspect(const char *path, char id[BUILD_ID_SIZE])
 {
 	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -232,7 +229,7 @@ static int show_download(debuginfod_client *client, long done, long total)
 
 int debug_file_download(const char *id, char **path)
 {
-	/* Linking it would add thirty shared libraries to every start. */
+	/* We use dlopen(), as linking libdebuginfod would add thirty libraries to every start. */
 	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
 
 	if (!library)

@@ -1,9 +1,7 @@
 /* Finds the file that has the DWARF of a kernel image or module, by its build id. */
 #pragma once
 
-#include <stdbool.h>
-
-#define BUILD_ID_SIZE 129 /* in hex, with a NUL */
+#include "model/source.h"
 
 /* Whether text from a file is a build id, and so safe to make a path of. */
 bool is_build_id(const char *text);

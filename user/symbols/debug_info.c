@@ -1,13 +1,8 @@
 /* Opens the DWARF of one kernel and its modules. */
 #include "symbols/debug_info.h"
 
-#include <string.h>
-
+#include "base/claims.h"
 #include "base/log.h"
-
-struct module_dwarf {
-	struct dwarf *dwarf; /* NULL if there is none */
-};
 
 static int find_vmlinux(struct debug_info *info, const char *id)
 {
@@ -36,11 +31,11 @@ int debug_info_init(struct debug_info *info, const struct debug_options *options
 {
 	*info = (struct debug_info){ .options = *options, .code = code };
 	info->release = must_strdup(release);
-	if (options->mode == INLINE_OFF && !options->lines)
-		return 0;
 
-	int error = find_vmlinux(info, id);
+	int error = claim_input(options->vmlinux);
 
+	if (!error && (options->mode != INLINE_OFF || options->lines))
+		error = find_vmlinux(info, id) ?: claim_input(info->path);
 	if (!error && info->path) {
 		debug("DWARF from %s", info->path);
 		info->kernel = dwarf_create(info->path, code, NULL);
@@ -53,15 +48,12 @@ int debug_info_init(struct debug_info *info, const struct debug_options *options
 	return error;
 }
 
-static void module_dwarf_destroy(void *module)
-{
-	dwarf_destroy(((struct module_dwarf *)module)->dwarf);
-	free(module);
-}
-
 void debug_info_deinit(struct debug_info *info)
 {
-	map_deinit(&info->modules, module_dwarf_destroy);
+	map_each(entry, &info->modules)
+		dwarf_destroy(entry->value);
+	map_deinit(&info->modules, NULL);
+	strings_deinit(&info->searched);
 	dwarf_destroy(info->kernel);
 	free(info->release);
 	free(info->path);
@@ -72,20 +64,20 @@ static struct dwarf *module_dwarf(struct debug_info *info, const char *module, c
 {
 	module = code_name(info->code, module);
 
-	struct module_dwarf *entry = map_get(&info->modules, (uintptr_t)module);
+	struct dwarf *dwarf = map_get(&info->modules, (uintptr_t)module);
 
-	if (!entry) {
-		autofree char *path =
-			id && *id ? debug_file_of_module(id, info->release, module, info->path) :
-				    NULL;
+	if (dwarf || !strings_add_once(&info->searched, module))
+		return dwarf;
 
-		entry = NEW(struct module_dwarf);
-		entry->dwarf = path ? dwarf_create(path, info->code, module) : NULL;
-		map_put(&info->modules, (uintptr_t)module, entry);
-		if (!entry->dwarf)
-			notice("no DWARF for module %s, so no inline frames in it", module);
-	}
-	return entry->dwarf;
+	autofree char *path =
+		id && *id ? debug_file_of_module(id, info->release, module, info->path) : NULL;
+
+	dwarf = path ? dwarf_create(path, info->code, module) : NULL;
+	if (dwarf)
+		map_put(&info->modules, (uintptr_t)module, dwarf);
+	else
+		notice("no DWARF for module %s, so no inline frames in it", module);
+	return dwarf;
 }
 
 struct dwarf *debug_info_locate(struct debug_info *info, const struct code_place *place,

@@ -1,22 +1,8 @@
 /* The DWARF of one kernel and its modules. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "symbols/debug_file.h"
 #include "symbols/dwarf.h"
-
-enum inline_mode {
-	INLINE_IF_AT_HAND,
-	INLINE_REQUIRED, /* and worth a download */
-	INLINE_OFF,
-};
-
-struct debug_options {
-	enum inline_mode mode;
-	const char *vmlinux; /* NULL to search */
-	bool lines; /* source lines are wanted too */
-};
 
 struct debug_info {
 	struct debug_options options;
@@ -24,12 +10,13 @@ struct debug_info {
 	char *release;
 	char *path; /* of vmlinux; NULL if there is none */
 	struct dwarf *kernel;
-	struct map modules;
+	struct map modules; /* struct dwarf, by the address of the name in `code` */
+	struct strings searched; /* the modules that we have looked for, found or not */
 };
 
 /*
  * Finds the DWARF of the kernel with build id `id`; with a NULL id, trusts `options->vmlinux`.
- * Having none is no error unless the options insist. Logs errors only.
+ * Finding none is an error only under --inline. Logs errors only.
  */
 int debug_info_init(struct debug_info *info, const struct debug_options *options, struct code *code,
 		    const char *id, const char *release);
@@ -46,7 +33,7 @@ struct code_place {
 	const char *module; /* NULL in the kernel image */
 	const char *module_id; /* its build id; may be NULL */
 	uint32_t offset; /* from the symbol */
-	uint64_t in_text; /* from _stext, which tells namesakes in the image apart; 0 if unknown */
+	uint64_t in_text; /* from _stext, to tell functions of one name apart; 0 if unknown */
 };
 
 /*

@@ -10,7 +10,6 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fnmatch.h>
-#include <string.h>
 
 #include "base/text.h"
 
@@ -18,7 +17,7 @@
 #define MAX_NESTING 256
 
 struct range {
-	uint64_t low, high;
+	uint64_t low, high; /* `low` is first, for array_floor() */
 	struct scope *scope;
 };
 
@@ -31,11 +30,6 @@ struct scope {
 	ARRAY(struct range) inner;
 };
 
-struct named_symbol {
-	struct elf_symbol symbol;
-	const char *name;
-};
-
 struct dwarf {
 	Dwfl *session;
 	Dwfl_Module *file;
@@ -44,7 +38,7 @@ struct dwarf {
 	const char *module;
 	struct scope units;
 	ARRAY(struct scope *) scopes;
-	ARRAY(struct named_symbol) symbols;
+	ARRAY(struct elf_symbol) symbols;
 	struct map symbols_by_name;
 };
 
@@ -110,35 +104,27 @@ static struct scope *add_scope(struct dwarf *dwarf, struct scope *owner, Dwarf_D
 	return scope;
 }
 
-static int by_start(const void *left, const void *right)
+/* For ranges and symbols, which both begin with an address. */
+static int by_address(const void *left, const void *right)
 {
-	const struct range *a = left, *b = right;
+	const uint64_t *a = left, *b = right;
 
-	return (a->low > b->low) - (a->low < b->low);
+	return (*a > *b) - (*a < *b);
 }
 
 static void finish_index(struct scope *scope)
 {
 	if (scope->inner.count)
-		qsort(scope->inner.at, scope->inner.count, sizeof(struct range), by_start);
+		qsort(scope->inner.at, scope->inner.count, sizeof(struct range), by_address);
 	scope->indexed = true;
 }
 
 /* For ranges that finish_index() has sorted and that do not overlap. */
 static struct scope *scope_at(const struct scope *owner, uint64_t address)
 {
-	size_t low = 0, high = owner->inner.count;
+	const struct range *range = array_floor(&owner->inner, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (owner->inner.at[middle].low <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < owner->inner.at[low - 1].high ? owner->inner.at[low - 1].scope :
-								NULL;
+	return range && address < range->high ? range->scope : NULL;
 }
 
 #define each_child(child, parent)                           \
@@ -171,6 +157,41 @@ static void index_functions(struct dwarf *dwarf, struct scope *unit, Dwarf_Die *
 	}
 }
 
+static const char *name_of(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	const char *name =
+		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+
+	return name ? name : dwarf_diename(die);
+}
+
+static bool same_number(Dwarf_Die *die, unsigned int one, unsigned int other)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word a = 0, b = 0;
+
+	dwarf_formudata(dwarf_attr_integrate(die, one, &attribute), &a);
+	dwarf_formudata(dwarf_attr_integrate(die, other, &attribute), &b);
+	return a == b;
+}
+
+/*
+ * GCC splits the rarely needed part of a function off as f.part.0, and often inlines that again. It
+ * describes the part as a copy of f inside f, called from where f's name is declared. A function
+ * that does call itself does so from its body.
+ */
+static bool is_part_of(Dwarf_Die *instance, Dwarf_Die *outer)
+{
+	if (!same_number(instance, DW_AT_call_line, DW_AT_decl_line))
+		return false;
+
+	const char *name = name_of(instance), *outer_name = name_of(outer);
+
+	return name && outer_name && strcmp(name, outer_name) == 0 &&
+	       same_number(instance, DW_AT_call_column, DW_AT_decl_column);
+}
+
 /* Leaves the ranges in tree order, outer before inner. */
 static void index_instances(struct dwarf *dwarf, struct scope *function, struct scope *outer,
 			    Dwarf_Die *parent, int nesting)
@@ -181,19 +202,20 @@ static void index_instances(struct dwarf *dwarf, struct scope *function, struct 
 		return;
 	each_child(die, parent) {
 		int tag = dwarf_tag(&die);
+		bool inlined = tag == DW_TAG_inlined_subroutine;
 
-		if (tag == DW_TAG_inlined_subroutine) {
+		if (inlined && !is_part_of(&die, &(outer ?: function)->die)) {
 			struct scope *scope = add_scope(dwarf, function, &die, true);
 
 			scope->outer = outer;
 			index_instances(dwarf, function, scope, &die, nesting + 1);
-		} else if (tag == DW_TAG_lexical_block) {
+		} else if (inlined || tag == DW_TAG_lexical_block) {
 			index_instances(dwarf, function, outer, &die, nesting + 1);
 		}
 	}
 }
 
-/* Turns `*address` into one of DWARF's. */
+/* Also subtracts libdwfl's load bias from `*address`, as DWARF's addresses lack it. */
 static struct scope *function_at(struct dwarf *dwarf, uint64_t *address, struct scope **unit)
 {
 	if (!dwarf->units.indexed)
@@ -207,15 +229,6 @@ static struct scope *function_at(struct dwarf *dwarf, uint64_t *address, struct 
 		finish_index(*unit);
 	}
 	return scope_at(*unit, *address);
-}
-
-static const char *name_of(Dwarf_Die *die)
-{
-	Dwarf_Attribute attribute;
-	const char *name =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
-
-	return name ? name : dwarf_diename(die);
 }
 
 static struct source_line source_line(struct dwarf *dwarf, const char *file, uint64_t line)
@@ -291,21 +304,12 @@ struct source_line dwarf_definition(struct dwarf *dwarf, uint64_t address)
 	return source_line(dwarf, dwarf_decl_file(&function->die), line);
 }
 
-static int by_address(const void *left, const void *right)
+static struct elf_symbol *find_symbol(const struct dwarf *dwarf, const char *name, uint64_t *key)
 {
-	const struct elf_symbol *a = left, *b = right;
+	struct elf_symbol *symbol;
 
-	return (a->address > b->address) - (a->address < b->address);
-}
-
-static struct named_symbol *find_symbol(const struct dwarf *dwarf, const char *name, uint64_t *key)
-{
-	for (*key = text_hash(name, strlen(name));; ++*key) {
-		struct named_symbol *entry = map_get(&dwarf->symbols_by_name, *key);
-
-		if (!entry || strcmp(entry->name, name) == 0)
-			return entry;
-	}
+	*key = text_hash(name, strlen(name));
+	return map_find(&dwarf->symbols_by_name, *key, symbol, strcmp(symbol->name, name) == 0);
 }
 
 static void index_symbols(struct dwarf *dwarf)
@@ -323,20 +327,19 @@ static void index_symbols(struct dwarf *dwarf)
 
 		if (name && *name && section != SHN_UNDEF && section != SHN_ABS &&
 		    (type == STT_FUNC || type == STT_NOTYPE))
-			*array_add(&dwarf->symbols) = (struct named_symbol){ { address }, name };
+			*array_add(&dwarf->symbols) = (struct elf_symbol){ address, name };
 	}
 	qsort(dwarf->symbols.at, dwarf->symbols.count, sizeof(*dwarf->symbols.at), by_address);
 
 	uint64_t following = 0, key;
 
 	for (size_t i = dwarf->symbols.count; i--;) {
-		struct named_symbol *entry = &dwarf->symbols.at[i];
+		struct elf_symbol *entry = &dwarf->symbols.at[i];
 
-		if (i + 1 < dwarf->symbols.count &&
-		    entry[1].symbol.address != entry->symbol.address)
-			following = entry[1].symbol.address;
-		entry->symbol.size = following ? following - entry->symbol.address : 0;
-		entry->symbol.ambiguous = find_symbol(dwarf, entry->name, &key) != NULL;
+		if (i + 1 < dwarf->symbols.count && entry[1].address != entry->address)
+			following = entry[1].address;
+		entry->size = following ? following - entry->address : 0;
+		entry->ambiguous = find_symbol(dwarf, entry->name, &key) != NULL;
 		map_put(&dwarf->symbols_by_name, key, entry);
 	}
 }
@@ -355,10 +358,7 @@ const struct elf_symbol *dwarf_symbol(struct dwarf *dwarf, const char *name)
 
 	if (!dwarf->symbols.at)
 		index_symbols(dwarf);
-
-	const struct named_symbol *entry = find_symbol(dwarf, name, &key);
-
-	return entry ? &entry->symbol : NULL;
+	return find_symbol(dwarf, name, &key);
 }
 
 struct inline_search {
@@ -367,8 +367,9 @@ struct inline_search {
 	void *context;
 };
 
-static void search_body(const struct inline_search *search, Dwarf_Die *parent, const char *host,
-			int nesting)
+/* `outer` is the function or inline instance that `parent` is, or is a block of. */
+static void search_body(const struct inline_search *search, Dwarf_Die *parent, Dwarf_Die *outer,
+			const char *host, int nesting)
 {
 	Dwarf_Die die;
 
@@ -378,10 +379,10 @@ static void search_body(const struct inline_search *search, Dwarf_Die *parent, c
 		int tag = dwarf_tag(&die);
 		const char *name = tag == DW_TAG_inlined_subroutine ? name_of(&die) : NULL;
 
-		if (name && fnmatch(search->glob, name, 0) == 0)
+		if (name && fnmatch(search->glob, name, 0) == 0 && !is_part_of(&die, outer))
 			search->found(search->context, name, host);
 		if (name || tag == DW_TAG_lexical_block)
-			search_body(search, &die, host, nesting + 1);
+			search_body(search, &die, name ? &die : outer, host, nesting + 1);
 	}
 }
 
@@ -419,7 +420,7 @@ void dwarf_find_inlined(struct dwarf *dwarf, const char *glob, inline_found_fn *
 					 dwarf_hasattr(&die, DW_AT_ranges));
 
 			if (has_code && name_of(&die))
-				search_body(&search, &die, name_of(&die), 0);
+				search_body(&search, &die, &die, name_of(&die), 0);
 		}
 	}
 }

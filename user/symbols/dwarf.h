@@ -1,10 +1,7 @@
 /* Inline chains and source lines from the DWARF of one ELF file. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "symbols/function.h"
+#include "model/code.h"
 
 struct dwarf;
 
@@ -13,15 +10,14 @@ struct dwarf *dwarf_create(const char *path, struct code *code, const char *modu
 void dwarf_destroy(struct dwarf *dwarf);
 
 /*
- * Reads and indexes what any lookup needs of the whole file, as the first one otherwise would. It
- * shares nothing with the rest of the program, so one other thread may do it.
+ * Indexes symbols and compilation units now, rather than at the first lookup. It touches nothing
+ * but `dwarf`, so another thread may run it.
  */
 void dwarf_index(struct dwarf *dwarf);
 
-/* Addresses below are the file's own. */
+/* Addresses below are those in the file, not in the running kernel. */
 
-/* Fills in `site->inlined` and, with `lines`, every source line, for the instruction at `address`.
- */
+/* Sets `site->inlined` and, with `lines`, all source lines, for the instruction at `address`. */
 void dwarf_describe(struct dwarf *dwarf, uint64_t address, bool lines, struct call_site *site);
 
 /* Where the function around `address` is defined. */
@@ -29,7 +25,8 @@ struct source_line dwarf_definition(struct dwarf *dwarf, uint64_t address);
 
 struct elf_symbol {
 	uint64_t address;
-	uint32_t size; /* up to the next symbol, as the kernel reckons it; 0 for the last */
+	const char *name;
+	uint32_t size; /* up to the next symbol, as in kallsyms; 0 for the last */
 	bool ambiguous; /* the file has several of this name, and this is one of them */
 };
 

@@ -2,14 +2,11 @@
 #include "symbols/kallsyms.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-
-/* A module's last function has no next symbol. Its text ends with its page at the earliest. */
-#define PAGE_BYTES 4096
+#include "model/code.h"
 
 static bool starts_with(const char *string, const char *prefix)
 {
@@ -18,11 +15,14 @@ static bool starts_with(const char *string, const char *prefix)
 
 static bool is_wanted_variable(const char *name)
 {
-	return strcmp(name, "preempt_dynamic_mode") == 0 ||
-	       strcmp(name, "ftrace_pages_start") == 0 || starts_with(name, "__syscall_meta_");
+	return strcmp(name, "preempt_dynamic_mode") == 0 || starts_with(name, "ftrace_") ||
+	       strcmp(name, "kill_ftrace_graph") == 0 || starts_with(name, "__syscall_meta_");
 }
 
-/* The padding before a function has a symbol, which only ends the function before it. */
+/*
+ * Since 9f2899fe36a6 ("objtool: Add option to generate prefix symbols"), the padding before a
+ * function has a symbol. We need it only as the end of the previous function.
+ */
 static bool is_padding(const char *name)
 {
 	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
@@ -54,7 +54,7 @@ static void add_line(struct kallsyms *kallsyms, char *line)
 	*end = '\0';
 	if (module)
 		module[strcspn(module, "]")] = '\0';
-	/* Generated code comes and goes, so its names would soon be wrong. */
+	/* BPF programs and trampolines are freed and their addresses reused while we trace. */
 	if (module && (strcmp(module, "bpf") == 0 || starts_with(module, "__builtin__")))
 		return;
 	if (!is_code && !is_wanted_variable(name))
@@ -90,17 +90,18 @@ static void sort_modules(struct kallsyms *kallsyms)
 static void measure_and_drop_padding(struct kallsyms *kallsyms)
 {
 	struct symbol *symbols = kallsyms->symbols.at;
-	size_t count = kallsyms->symbols.count, kept = 0, next = 0;
+	size_t count = kallsyms->symbols.count, kept = 0, next = 0, page = getpagesize();
 
 	for (size_t i = 0; i < count; i++) {
 		struct symbol symbol = symbols[i];
 
 		while (next < count && (next <= i || symbols[next].address == symbol.address))
 			next++;
+		/* A module's last function has no next symbol, so it runs to the page's end. */
 		if (next < count && symbols[next].module == symbol.module && symbols[next].is_code)
 			symbol.size = symbols[next].address - symbol.address;
 		else
-			symbol.size = PAGE_BYTES - symbol.address % PAGE_BYTES;
+			symbol.size = page - symbol.address % page;
 		if (symbol.name)
 			symbols[kept++] = symbol;
 	}
@@ -110,16 +111,41 @@ static void measure_and_drop_padding(struct kallsyms *kallsyms)
 static struct symbol *find_with_key(const struct kallsyms *kallsyms, const char *name,
 				    uint64_t *key)
 {
-	for (*key = text_hash(name, strlen(name));; ++*key) {
-		struct symbol *symbol = map_get(&kallsyms->by_name, *key);
+	struct symbol *symbol;
 
-		if (!symbol || strcmp(symbol->name, name) == 0)
-			return symbol;
-	}
+	*key = text_hash(name, strlen(name));
+	return map_find(&kallsyms->by_name, *key, symbol, strcmp(symbol->name, name) == 0);
+}
+
+static uint64_t stem_hash(const char *name)
+{
+	return text_hash(name, function_stem_length(name));
+}
+
+const struct symbol_list *kallsyms_clones(const struct kallsyms *kallsyms, const char *stem)
+{
+	return map_get(&kallsyms->clones, stem_hash(stem));
+}
+
+static void destroy_symbol_list(void *list)
+{
+	free(((struct symbol_list *)list)->at);
+	free(list);
 }
 
 static void index_names(struct kallsyms *kallsyms)
 {
+	array_each(symbol, &kallsyms->symbols) {
+		if (!strchr(symbol->name, '.'))
+			continue;
+
+		uint64_t key = stem_hash(symbol->name);
+		struct symbol_list *clones =
+			map_get(&kallsyms->clones, key) ?: NEW(struct symbol_list);
+
+		*array_add(clones) = symbol;
+		map_put(&kallsyms->clones, key, clones);
+	}
 	for (size_t i = kallsyms->symbols.count; i--;) {
 		struct symbol *symbol = &kallsyms->symbols.at[i];
 		uint64_t key;
@@ -162,6 +188,7 @@ void kallsyms_deinit(struct kallsyms *kallsyms)
 		free(symbol->name);
 	free(kallsyms->symbols.at);
 	map_deinit(&kallsyms->by_name, NULL);
+	map_deinit(&kallsyms->clones, destroy_symbol_list);
 	strings_deinit(&kallsyms->modules);
 	*kallsyms = (struct kallsyms){};
 }
@@ -182,20 +209,10 @@ struct symbol *kallsyms_first_alias(const struct kallsyms *kallsyms, struct symb
 
 struct symbol *kallsyms_around(const struct kallsyms *kallsyms, uint64_t address)
 {
-	size_t low = 0, high = kallsyms->symbols.count;
+	struct symbol *symbol = array_floor(&kallsyms->symbols, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (kallsyms->symbols.at[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!symbol)
 		return NULL;
-
-	struct symbol *symbol = kallsyms_first_alias(kallsyms, &kallsyms->symbols.at[low - 1]);
-
+	symbol = kallsyms_first_alias(kallsyms, symbol);
 	return symbol->is_code && address - symbol->address < symbol->size ? symbol : NULL;
 }

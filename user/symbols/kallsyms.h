@@ -1,26 +1,29 @@
 /* The running kernel's symbols: every function, and the few variables that we read. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/alloc.h"
 #include "base/map.h"
 
 struct symbol {
-	uint64_t address;
+	uint64_t address; /* first, for array_floor() */
 	char *name;
 	const char *module; /* NULL in the kernel image */
 	struct symbol *namesake; /* the next with this name */
-	uint32_t size; /* up to the next symbol, as the kernel reckons it */
+	uint32_t size; /* up to the next symbol, as in the kernel's "+0x10/0x80" */
 	uint32_t btf_id; /* 0 until kernel_btf_label() finds one */
+	bool btf_disagrees; /* BTF has a prototype under this name that is not this function's */
 	bool is_code;
 	bool traceable; /* ftrace has a hook in it; set on the first of its aliases */
+};
+
+struct symbol_list {
+	ARRAY(struct symbol *);
 };
 
 struct kallsyms {
 	ARRAY(struct symbol) symbols; /* by address; aliases in the kernel's order */
 	struct map by_name;
+	struct map clones; /* a struct symbol_list for the hash of each stem */
 	struct strings modules;
 };
 
@@ -30,6 +33,9 @@ void kallsyms_deinit(struct kallsyms *kallsyms);
 
 /* The first symbol with this name, or NULL. */
 struct symbol *kallsyms_find(const struct kallsyms *kallsyms, const char *name);
+
+/* The symbols named `stem` plus a suffix such as ".isra.0", or NULL. Hash collisions add others. */
+const struct symbol_list *kallsyms_clones(const struct kallsyms *kallsyms, const char *stem);
 
 /* The function around `address`, under the name that the kernel would print, or NULL. */
 struct symbol *kallsyms_around(const struct kallsyms *kallsyms, uint64_t address);

@@ -2,9 +2,6 @@
 #include "symbols/kernel_btf.h"
 
 #include <bpf/btf.h>
-#include <string.h>
-
-#include "base/log.h"
 
 #define BTF_FOLDER "/sys/kernel/btf/"
 
@@ -36,27 +33,41 @@ void kernel_btf_deinit(struct kernel_btf *types)
 	types->vmlinux = NULL;
 }
 
-/* BTF cannot say which of several functions of one name it means, so those get no label. */
+/* The only symbol of that name in `module`, or in the kernel image for NULL. */
+static struct symbol *sole_symbol(const struct kallsyms *kallsyms, const char *name,
+				  const char *module)
+{
+	struct symbol *match = NULL;
+
+	for (struct symbol *symbol = kallsyms_find(kallsyms, name); symbol;
+	     symbol = symbol->namesake) {
+		if (symbol->module == module && match)
+			return NULL;
+		if (symbol->module == module)
+			match = symbol;
+	}
+	return match;
+}
+
+/*
+ * Sets `btf_id` in symbols. BTF has names but no addresses, so a symbol gets none if another has
+ * its name, or if BTF repeats the name with other types. A weak function and its override agree.
+ */
 static void label(const struct btf *btf, uint32_t first_id, const struct kallsyms *kallsyms,
 		  const char *module)
 {
 	for (uint32_t id = first_id; id < btf__type_cnt(btf); id++) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
-		struct symbol *match = NULL;
-		unsigned int matches = 0;
+		struct symbol *symbol =
+			btf_is_func(type) ?
+				sole_symbol(kallsyms, btf__name_by_offset(btf, type->name_off),
+					    module) :
+				NULL;
 
-		if (!btf_is_func(type))
+		if (!symbol)
 			continue;
-		for (struct symbol *symbol =
-			     kallsyms_find(kallsyms, btf__name_by_offset(btf, type->name_off));
-		     symbol; symbol = symbol->namesake) {
-			if (symbol->module == module) {
-				match = symbol;
-				matches++;
-			}
-		}
-		if (matches == 1)
-			match->btf_id = id;
+		symbol->btf_disagrees |= symbol->btf_id && !btf_same_types(btf, symbol->btf_id, id);
+		symbol->btf_id = symbol->btf_disagrees ? 0 : id;
 	}
 }
 
@@ -104,16 +115,33 @@ int kernel_btf_size(const struct kernel_btf *types, const char *structure)
 	return type ? (int)type->size : -ENOENT;
 }
 
+static const struct btf_member *find_member(const struct btf *btf, const char *structure,
+					    const char *name)
+{
+	const struct btf_type *type = find_struct(btf, structure);
+
+	for (int i = 0; type && i < btf_vlen(type); i++) {
+		if (strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), name) == 0)
+			return &btf_members(type)[i];
+	}
+	return NULL;
+}
+
 int kernel_btf_offset(const struct kernel_btf *types, const char *structure, const char *member)
 {
-	const struct btf_type *type = find_struct(types->vmlinux, structure);
+	const struct btf_member *found = find_member(types->vmlinux, structure, member);
 
-	for (uint32_t i = 0; type && i < btf_vlen(type); i++) {
-		if (strcmp(btf__name_by_offset(types->vmlinux, btf_members(type)[i].name_off),
-			   member) == 0)
-			return (int)btf_member_bit_offset(type, i) / 8;
-	}
-	return -ENOENT;
+	return found ? (int)BTF_MEMBER_BIT_OFFSET(found->offset) / 8 : -ENOENT;
+}
+
+bool kernel_btf_member_is(const struct kernel_btf *types, const char *structure, const char *member,
+			  const char *type_name)
+{
+	const struct btf *btf = types->vmlinux;
+	const struct btf_member *found = find_member(btf, structure, member);
+	const struct btf_type *type = found ? btf__type_by_id(btf, found->type) : NULL;
+
+	return type && strcmp(btf__name_by_offset(btf, type->name_off), type_name) == 0;
 }
 
 int64_t kernel_btf_enumerator(const struct kernel_btf *types, const char *name)

@@ -1,15 +1,12 @@
 /* The running kernel's type information. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/writer.h"
-#include "symbols/function.h"
+#include "model/code.h"
+#include "model/prototype.h"
 #include "symbols/kallsyms.h"
-#include "symbols/prototype.h"
 
 struct btf;
 
@@ -27,8 +24,8 @@ void kernel_btf_deinit(struct kernel_btf *types);
 void kernel_btf_label(const struct kernel_btf *types, const struct kallsyms *kallsyms);
 
 /*
- * The BTF that describes `symbol`, or NULL. A module's is read, and its symbols are labelled, when
- * first asked for.
+ * The BTF that describes `symbol`, or NULL. The first call for a module reads its BTF and sets
+ * `btf_id` in its symbols.
  */
 const struct btf *kernel_btf_of(struct kernel_btf *types, const struct kallsyms *kallsyms,
 				const struct symbol *symbol);
@@ -38,6 +35,24 @@ int kernel_btf_function(const struct kernel_btf *types, const char *name);
 int kernel_btf_size(const struct kernel_btf *types, const char *structure);
 int kernel_btf_offset(const struct kernel_btf *types, const char *structure, const char *member);
 int64_t kernel_btf_enumerator(const struct kernel_btf *types, const char *name);
+
+/* Whether the structure has that member, declared with the type or typedef `type_name`. */
+bool kernel_btf_member_is(const struct kernel_btf *types, const char *structure, const char *member,
+			  const char *type_name);
+
+/* Whether two functions take and return the same types. */
+bool btf_same_types(const struct btf *btf, uint32_t function, uint32_t other);
+
+struct argument_layout {
+	uint32_t registers;
+	uint32_t stack_words;
+};
+
+/* Where the named arguments of function `id` go, if that many `registers` can pass any. */
+struct argument_layout btf_argument_layout(const struct btf *btf, uint32_t id, uint32_t registers);
+
+/* False if function `id` returns nothing, a bool or a structure. */
+bool btf_may_return_error(const struct btf *btf, uint32_t id);
 
 /* Why fentry and fexit programs cannot attach to function `id`, or NULL if they can. */
 const char *btf_fentry_obstacle(const struct btf *btf, uint32_t id);
@@ -50,7 +65,7 @@ struct prototype *kernel_btf_prototype(struct kernel_btf *types, const struct bt
 void kernel_btf_parameter(struct kernel_btf *types, const char *declaration, struct code *code,
 			  struct parameter *parameter);
 
-/* All zeroes, with `writer` set, is the start. */
+/* Initialise it with `writer` set and all else zero. */
 struct btf_declarer {
 	struct writer *writer;
 	const struct btf *btf;

@@ -1,10 +1,6 @@
 /* Lays out the browser's screen, and acts on keys. */
 #include "tui/browser.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <string.h>
-
 #include "tui/call_view.h"
 #include "tui/function_view.h"
 
@@ -58,7 +54,7 @@ static char *help_titles(const struct view *view)
 	return must_strdup(" Keys");
 }
 
-static char *help_row(const struct view *view, size_t index, enum ink *ink)
+static char *help_row(const struct view *view, size_t index, enum colour *colour)
 {
 	return must_format(" %s", help_lines[index]);
 }
@@ -103,18 +99,18 @@ static void draw(struct browser *self)
 	if (view->cursor >= view->top + page)
 		view->top = view->cursor - page + 1;
 	erase();
-	screen_draw(0, summary, 0, INK_BAR, false);
-	screen_draw(1, titles, view->shift, INK_BAR, false);
+	screen_draw(0, summary, 0, COLOUR_BAR, false);
+	screen_draw(1, titles, view->shift, COLOUR_BAR, false);
 	for (size_t i = view->top; i < MIN(view->count, view->top + page); i++) {
-		enum ink ink = INK_PLAIN;
-		autofree char *row = view->row(view, i, &ink);
+		enum colour colour = COLOUR_PLAIN;
+		autofree char *row = view->row(view, i, &colour);
 
-		screen_draw(HEADER_LINES + (int)(i - view->top), row, view->shift, ink,
+		screen_draw(HEADER_LINES + (int)(i - view->top), row, view->shift, colour,
 			    i == view->cursor);
 	}
 	if (!view->count)
-		screen_draw(HEADER_LINES, " Nothing to show", 0, INK_PLAIN, false);
-	screen_draw(LINES - 1, status, 0, INK_BAR, false);
+		screen_draw(HEADER_LINES, " Nothing to show", 0, COLOUR_PLAIN, false);
+	screen_draw(LINES - 1, status, 0, COLOUR_BAR, false);
 }
 
 static void draw_with_status(struct browser *self, const char *status)
@@ -200,13 +196,9 @@ static void put_step(struct step_sink *sink, const struct step *step)
 		show_progress(self);
 }
 
-static void keep_sink(struct step_sink *sink)
-{
-}
-
 static bool reread(struct browser *self, struct call_tree *tree, struct excerpt *excerpt)
 {
-	struct reading reading = { { put_step, keep_sink }, self, tree, excerpt };
+	struct reading reading = { { put_step }, self, tree, excerpt };
 
 	self->rereader->read(self->rereader, &reading.sink, excerpt, &reading.stop);
 	if (!reading.finished)
@@ -220,6 +212,7 @@ static void show_excerpt(struct browser *self, uint64_t first, const struct book
 
 	excerpt->first = first;
 	excerpt->only = only;
+	excerpt->values = &self->rereader->style;
 	excerpt->full_source_path = self->style.keys.full_source_path;
 	if (reread(self, NULL, excerpt)) {
 		call_view_show(&self->calls, excerpt);
@@ -243,7 +236,7 @@ static void show_slowest(struct browser *self)
 		     &self->bookmark);
 }
 
-/* From a slowest call, either way leads to the part that holds it. */
+/* From the view of a slowest call, both directions lead to the part that holds that call. */
 static void turn_page(struct browser *self, bool forwards)
 {
 	const struct excerpt *excerpt = self->calls.excerpt;
@@ -311,6 +304,11 @@ static void set_limit(struct browser *self)
 
 static void on_function_key(struct browser *self, int key)
 {
+	static const enum chain_mode next_modes[] = { [CHAINS_GRAPH] = CHAINS_FRACTAL,
+						      [CHAINS_FRACTAL] = CHAINS_FLAT,
+						      [CHAINS_FLAT] = CHAINS_FOLDED,
+						      [CHAINS_FOLDED] = CHAINS_GRAPH,
+						      [CHAINS_NONE] = CHAINS_GRAPH };
 	struct chain_style *chains = &self->style.chains;
 
 	switch (key) {
@@ -331,7 +329,7 @@ static void on_function_key(struct browser *self, int key)
 		set_limit(self);
 		return;
 	case 'g':
-		chains->mode = chains->mode < CHAINS_FOLDED ? chains->mode + 1 : CHAINS_GRAPH;
+		chains->mode = next_modes[chains->mode];
 		break;
 	case '/':
 		ask(self, "Show the names that contain", self->filter);

@@ -1,9 +1,7 @@
 /* Lists an excerpt's calls, as far as they are unfolded. */
 #include "tui/call_view.h"
 
-#include <inttypes.h>
-
-#include "output/columns.h"
+#include "model/columns.h"
 
 #define DURATION_WIDTH 14
 #define DURATION_SIZE 32
@@ -45,20 +43,28 @@ static void fold(struct view *view, enum fold fold)
 	struct call_view *self = container_of(view, struct call_view, view);
 	struct call *call = self->rows.at[view->cursor];
 
-	if (fold == FOLD_OPEN_ALL || fold == FOLD_CLOSE_ALL)
+	switch (fold) {
+	case FOLD_OPEN_ALL:
+	case FOLD_CLOSE_ALL:
 		fold_beneath(&self->excerpt->top, fold == FOLD_OPEN_ALL);
-	else if (fold == FOLD_TOGGLE_BENEATH)
+		break;
+	case FOLD_TOGGLE_BENEATH:
 		fold_beneath(call, !call->unfolded);
-	else if (fold == FOLD_CLOSE && !(call->unfolded && call->first_child) && call->depth > 1)
-		call = call->parent;
-	else
-		call->unfolded = fold == FOLD_TOGGLE ? !call->unfolded : fold == FOLD_OPEN;
+		break;
+	case FOLD_TOGGLE:
+	case FOLD_OPEN:
+	case FOLD_CLOSE:
+		if (fold == FOLD_CLOSE && !(call->unfolded && call->first_child) && call->depth > 1)
+			call = call->parent;
+		else
+			call->unfolded = fold == FOLD_TOGGLE ? !call->unfolded : fold == FOLD_OPEN;
+	}
 	list_rows(self, call);
 }
 
 static char *format_call(const struct call_view *self, const struct call *call)
 {
-	const char *gap = gap_name(call->gap);
+	const char *gap = gap_names[call->gap];
 	const char *place = *self->source_lines ? call->place : NULL;
 	autofree char *omitted =
 		call->omitted ?
@@ -70,14 +76,14 @@ static char *format_call(const struct call_view *self, const struct call *call)
 
 	autofree char *head = call->kind == FRAME_CALL ?
 				      must_format("%s(%s)", call->name, call->arguments ?: "") :
-				      must_format("%s%s", call->name, frame_mark(call->kind));
+				      must_format("%s%s", call->name, frame_marks[call->kind]);
 
 	return must_format("%s%s%s%s%s%s%s%s%s", head, call->retval ? " = " : "",
 			   call->retval ?: "", gap ? " (" : "", gap ?: "", gap ? ")" : "",
 			   place ? " " : "", place ?: "", omitted ?: "");
 }
 
-static char *format_row(const struct view *view, size_t index, enum ink *ink)
+static char *format_row(const struct view *view, size_t index, enum colour *colour)
 {
 	const struct call_view *self = container_of(view, struct call_view, view);
 	const struct call *call = self->rows.at[index];
@@ -88,10 +94,10 @@ static char *format_row(const struct view *view, size_t index, enum ink *ink)
 		task_name(task, &call->at.task);
 	if (!call->is_note && call->kind == FRAME_CALL && call->cost.outcome == OUTCOME_TIMED)
 		*put_duration(duration, call->cost.duration, true) = '\0';
-	*ink = call->is_note || call->gap ? INK_TROUBLE :
-	       call->failed		  ? INK_HOT :
-	       call->kind != FRAME_CALL	  ? INK_INLINE :
-					    INK_PLAIN;
+	*colour = call->is_note || call->gap ? COLOUR_TROUBLE :
+		  call->failed		     ? COLOUR_HOT :
+		  call->kind != FRAME_CALL   ? COLOUR_INLINE :
+					       COLOUR_PLAIN;
 	return must_format("%3u) %-23s %-*s|%*c %s", call->at.cpu, task, DURATION_WIDTH, duration,
 			   2 * (int)call->depth, fold_sign(call->first_child, call->unfolded),
 			   text);

@@ -1,24 +1,22 @@
 /* Lists a report's entries, and the chains of those that are unfolded. */
 #include "tui/function_view.h"
 
-#include <string.h>
-
 /* perf's thresholds for red and green. */
 #define HOT_PERCENT 5
 #define WARM_PERCENT 0.5
 
-static bool shows_tree(const struct function_view *self)
-{
-	return self->style->chains.mode < CHAINS_FLAT;
-}
-
-static struct chains *chains_of(const struct function_view *self, struct function_item *item)
+static struct chains *chains_of(struct function_view *self, struct function_item *item)
 {
 	if (!item->chains) {
 		item->chains = NEW(struct chains);
-		chains_init(item->chains, self->tree, item->entry, &self->style->chains);
+		chains_init(item->chains, &self->entries, item->entry, &self->style->chains);
 	}
 	return item->chains;
+}
+
+static bool has_chains(const struct function_view *self, const struct function_item *item)
+{
+	return chains_may_show(self->tree, item->entry, &self->style->chains);
 }
 
 static void add_row(struct function_view *self, struct function_item *item, struct link *link,
@@ -73,8 +71,9 @@ static void list_rows(struct function_view *self, struct function_row wanted)
 		if (!is_listed(self, item->entry))
 			continue;
 		add_row(self, item, NULL, NULL);
-		if (item->unfolded && self->style->chains.mode != CHAINS_NONE)
-			(shows_tree(self) ? list_tree : list_chains)(self, item);
+		if (item->unfolded && has_chains(self, item))
+			(chains_form_tree(self->style->chains.mode) ? list_tree :
+								      list_chains)(self, item);
 	}
 	self->view.count = self->rows.count;
 	self->view.cursor = 0;
@@ -95,12 +94,12 @@ void function_view_refresh(struct function_view *self)
 	list_rows(self, cursor_row(self));
 }
 
-static void fold_beneath(const struct function_view *self, struct function_item *item,
-			 struct link *top, bool unfolded)
+static void fold_beneath(struct function_view *self, struct function_item *item, struct link *top,
+			 bool unfolded)
 {
 	if (!top)
 		item->unfolded = unfolded;
-	if (!unfolded && !item->chains)
+	if (!item->chains && (!unfolded || !has_chains(self, item)))
 		return;
 
 	struct chains *chains = chains_of(self, item);
@@ -120,24 +119,31 @@ static void fold(struct view *view, enum fold fold)
 	bool *unfolded = link ? &link->unfolded : &row.item->unfolded;
 	bool is_open = *unfolded && (!link || chains_branch(row.item->chains, link));
 
-	if (fold == FOLD_OPEN_ALL || fold == FOLD_CLOSE_ALL) {
+	switch (fold) {
+	case FOLD_OPEN_ALL:
+	case FOLD_CLOSE_ALL:
 		array_each(item, &self->items) {
 			if (is_listed(self, item->entry))
 				fold_beneath(self, item, NULL, fold == FOLD_OPEN_ALL);
 		}
-	} else if (fold == FOLD_TOGGLE_BENEATH) {
+		break;
+	case FOLD_TOGGLE_BENEATH:
 		fold_beneath(self, row.item, link, !*unfolded);
-	} else if (fold == FOLD_CLOSE && link && !is_open) {
-		row.link = link->parent;
-	} else {
-		*unfolded = fold == FOLD_TOGGLE ? !*unfolded : fold == FOLD_OPEN;
+		break;
+	case FOLD_TOGGLE:
+	case FOLD_OPEN:
+	case FOLD_CLOSE:
+		if (fold == FOLD_CLOSE && link && !is_open)
+			row.link = link->parent;
+		else
+			*unfolded = fold == FOLD_TOGGLE ? !*unfolded : fold == FOLD_OPEN;
 	}
 	list_rows(self, row);
 }
 
 static char *format_folded(struct link *end, const char *value)
 {
-	struct links frames = {};
+	autofree struct links frames = {};
 	size_t size = strlen(value) + sizeof("      ");
 
 	chain_list_frames(end, &frames);
@@ -148,7 +154,6 @@ static char *format_folded(struct link *end, const char *value)
 
 	array_each(frame, &frames)
 		out = stpcpy(stpcpy(out, frame == frames.at ? " " : ";"), (*frame)->label->text);
-	free(frames.at);
 	return line;
 }
 
@@ -169,7 +174,7 @@ static char *format_link(const struct function_view *self, const struct function
 			   link->label->text);
 }
 
-static char *format_row(const struct view *view, size_t index, enum ink *ink)
+static char *format_row(const struct view *view, size_t index, enum colour *colour)
 {
 	const struct function_view *self = container_of(view, struct function_view, view);
 	const struct function_row *row = &self->rows.at[index];
@@ -178,16 +183,19 @@ static char *format_row(const struct view *view, size_t index, enum ink *ink)
 	if (row->link) {
 		bool call = row->link->label->kind == FRAME_CALL;
 
-		*ink = call || self->style->chains.mode == CHAINS_FOLDED ? INK_PLAIN : INK_INLINE;
+		*colour = call || self->style->chains.mode == CHAINS_FOLDED ? COLOUR_PLAIN :
+									      COLOUR_INLINE;
 		return format_link(self, row);
 	}
 
 	autofree char *columns = report_format_entry(self->tree, self->style, entry);
 	double percent = call_tree_percent(self->tree, entry->self);
 
-	*ink = percent >= HOT_PERCENT ? INK_HOT : percent >= WARM_PERCENT ? INK_WARM : INK_PLAIN;
+	*colour = percent >= HOT_PERCENT  ? COLOUR_HOT :
+		  percent >= WARM_PERCENT ? COLOUR_WARM :
+					    COLOUR_PLAIN;
 	if (entry->label && entry->label->kind != FRAME_CALL)
-		*ink = INK_INLINE;
+		*colour = COLOUR_INLINE;
 	return must_format("%c%s",
 			   fold_sign(self->style->chains.mode != CHAINS_NONE, row->item->unfolded),
 			   columns);
@@ -220,10 +228,10 @@ void function_view_rebuild(struct function_view *self, const struct call_tree *t
 	entries_deinit(&self->entries);
 	entries_init(&self->entries, tree, self->style->by_function, self->style->by_self);
 	self->tree = tree;
-	array_reserve(&self->items, self->entries.count);
-	self->items.count = self->entries.count;
+	array_reserve(&self->items, self->entries.sorted.count);
+	self->items.count = self->entries.sorted.count;
 	for (size_t i = 0; i < self->items.count; i++)
-		self->items.at[i].entry = &self->entries.at[i];
+		self->items.at[i].entry = &self->entries.sorted.at[i];
 	list_rows(self, (struct function_row){
 				selected < self->items.count ? &self->items.at[selected] : NULL });
 }
@@ -247,14 +255,14 @@ void function_view_deinit(struct function_view *self)
 	free(self->rows.at);
 }
 
-const struct path *function_view_slowest(const struct function_view *self)
+const struct path *function_view_slowest(struct function_view *self)
 {
 	struct function_row row = cursor_row(self);
 
 	if (!row.item)
 		return NULL;
 	if (!row.link || self->style->chains.mode == CHAINS_FOLDED)
-		return row.item->entry->slowest;
+		return entries_with_paths(&self->entries, row.item->entry)->slowest;
 
 	const struct group *group = row.item->entry->group;
 	const struct path *slowest = NULL;

@@ -38,4 +38,4 @@ void function_view_refresh(struct function_view *self);
 void function_view_rebuild(struct function_view *self, const struct call_tree *tree);
 
 /* The path that holds the slowest call of the cursor's function, or NULL. */
-const struct path *function_view_slowest(const struct function_view *self);
+const struct path *function_view_slowest(struct function_view *self);

@@ -3,9 +3,7 @@
 
 #include <locale.h>
 #include <signal.h>
-#include <string.h>
 #include <term.h>
-#include <unistd.h>
 #include <wchar.h>
 
 #include "base/alloc.h"
@@ -19,7 +17,7 @@ static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 static struct {
 	FILE *keyboard;
 	SCREEN *curses;
-	attr_t inks[INKS];
+	attr_t attributes[COLOURS];
 	struct sigaction old_actions[ARRAY_SIZE(ending_signals)];
 } screen;
 
@@ -49,20 +47,20 @@ int screen_check(void)
 	return 0;
 }
 
-static void mix_inks(void)
+static void init_colours(void)
 {
-	static const short colours[INKS] = { [INK_HOT] = COLOR_RED,
-					     [INK_WARM] = COLOR_GREEN,
-					     [INK_INLINE] = COLOR_CYAN,
-					     [INK_TROUBLE] = COLOR_MAGENTA };
+	static const short foregrounds[COLOURS] = { [COLOUR_HOT] = COLOR_RED,
+						    [COLOUR_WARM] = COLOR_GREEN,
+						    [COLOUR_INLINE] = COLOR_CYAN,
+						    [COLOUR_TROUBLE] = COLOR_MAGENTA };
 	const char *no_colour = getenv("NO_COLOR");
 
-	screen.inks[INK_BAR] = A_REVERSE | A_BOLD;
+	screen.attributes[COLOUR_BAR] = A_REVERSE | A_BOLD;
 	if ((no_colour && *no_colour) || start_color() == ERR || use_default_colors() == ERR)
 		return;
-	for (int ink = INK_HOT; ink < INKS; ink++) {
-		init_pair((short)ink, colours[ink], -1);
-		screen.inks[ink] = COLOR_PAIR(ink);
+	for (int colour = COLOUR_HOT; colour < COLOURS; colour++) {
+		init_pair((short)colour, foregrounds[colour], -1);
+		screen.attributes[colour] = COLOR_PAIR(colour);
 	}
 }
 
@@ -86,7 +84,7 @@ int screen_open(void)
 	keypad(stdscr, true);
 	set_escdelay(ESCAPE_DELAY_MS);
 	curs_set(0);
-	mix_inks();
+	init_colours();
 	return 0;
 }
 
@@ -111,9 +109,9 @@ static wchar_t take_character(const char **text)
 	return shown ? character : L'?';
 }
 
-void screen_draw(int y, const char *text, size_t shift, enum ink ink, bool selected)
+void screen_draw(int y, const char *text, size_t shift, enum colour colour, bool selected)
 {
-	attr_t attributes = selected ? A_REVERSE : screen.inks[ink];
+	attr_t attributes = selected ? A_REVERSE : screen.attributes[colour];
 
 	if (y < 0 || y >= LINES)
 		return;

@@ -2,14 +2,22 @@
 #pragma once
 
 #include <curses.h>
-#include <stdbool.h>
-#include <stddef.h>
+
+#include "base/common.h"
 
 #define KEY_ESCAPE 27
 /* The terminal is gone, or a signal asks us to end. */
 #define KEY_HANGUP (KEY_MAX + 1)
 
-enum ink { INK_PLAIN, INK_BAR, INK_HOT, INK_WARM, INK_INLINE, INK_TROUBLE, INKS };
+enum colour {
+	COLOUR_PLAIN,
+	COLOUR_BAR,
+	COLOUR_HOT,
+	COLOUR_WARM,
+	COLOUR_INLINE,
+	COLOUR_TROUBLE,
+	COLOURS
+};
 
 /* Checks that there is a terminal that curses knows how to drive. Logs. */
 int screen_check(void);
@@ -19,7 +27,7 @@ int screen_open(void);
 void screen_close(void);
 
 /* Fills line `y` with `text`, less its first `shift` columns. */
-void screen_draw(int y, const char *text, size_t shift, enum ink ink, bool selected);
+void screen_draw(int y, const char *text, size_t shift, enum colour colour, bool selected);
 
 /* Shows what was drawn, and returns a key; KEY_RESIZE too. Unless `wait`, may return ERR. */
 int screen_key(bool wait);

@@ -20,7 +20,7 @@ struct view {
 
 	/* The caller frees these lines. */
 	char *(*titles)(const struct view *view);
-	char *(*row)(const struct view *view, size_t index, enum ink *ink);
+	char *(*row)(const struct view *view, size_t index, enum colour *colour);
 
 	/* Acts at the cursor. Needs a row. */
 	void (*fold)(struct view *view, enum fold fold);

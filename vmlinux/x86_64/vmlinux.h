@@ -35,12 +35,33 @@ struct qstr {
 	const unsigned char *name;
 };
 
+struct super_block {
+	struct dentry *s_root;
+	char s_id[32];
+};
+
 struct dentry {
 	struct qstr d_name;
+	struct super_block *d_sb;
+};
+
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
 };
 
 struct path {
+	struct vfsmount *mnt;
 	struct dentry *dentry;
+};
+
+struct fs_struct {
+	struct path root;
 };
 
 struct file {
@@ -70,7 +91,11 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	char comm[16];
+	struct fs_struct *fs;
 	struct files_struct *files;
+	struct {
+		int counter;
+	} trace_overrun;
 };
 
 struct kernfs_node {
@@ -90,8 +115,15 @@ struct rq {
 	unsigned int nr_pinned;
 };
 
+struct bpf_prog_stats {
+	struct {
+		__u64 unused;
+	} misses;
+};
+
 struct bpf_prog {
 	void *active;
+	struct bpf_prog_stats *stats;
 };
 
 /* Holds the preempt count in kernels that have no __preempt_count, such as 6.12. */

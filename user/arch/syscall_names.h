@@ -1,0 +1,16 @@
+/* Which system call a function is the entry point of, judged by its name alone. */
+#pragma once
+
+#include "base/common.h"
+
+/* Whether `name` is the entry point of the call that a user writes as "stat" or "sys_stat". */
+bool syscall_is_entered_at(const char *word, const char *name);
+
+#define SYSCALL_ALIASES 3
+#define SYSCALL_NAME_SIZE 48
+
+/*
+ * The entry point of a call without arguments has several names, and a trace shows any one of
+ * them. If `name` is such a one, fills in all and returns true.
+ */
+bool syscall_aliases(const char *name, char aliases[SYSCALL_ALIASES][SYSCALL_NAME_SIZE]);

@@ -1,0 +1,147 @@
+/* Decodes x86-64 instructions. */
+#include "arch/arch.h"
+
+#include <capstone/capstone.h>
+
+#include "base/alloc.h"
+
+struct disassembler {
+	csh handle;
+	cs_insn *decoded;
+};
+
+struct disassembler *disassembler_create(void)
+{
+	struct disassembler *self = NEW(struct disassembler);
+
+	/* Only a lack of memory can fail these. */
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &self->handle) != CS_ERR_OK)
+		abort();
+	cs_option(self->handle, CS_OPT_DETAIL, CS_OPT_ON);
+	self->decoded = cs_malloc(self->handle);
+	return self;
+}
+
+void disassembler_destroy(struct disassembler *self)
+{
+	if (!self)
+		return;
+	cs_free(self->decoded, 1);
+	cs_close(&self->handle);
+	free(self);
+}
+
+static uint8_t register_set(const uint16_t *registers, uint8_t count)
+{
+	static const uint8_t bits[X86_REG_ENDING] = {
+		/* clang-format off */
+		[X86_REG_RDI] = 1, [X86_REG_EDI] = 1, [X86_REG_DI] = 1, [X86_REG_DIL] = 1,
+		[X86_REG_RSI] = 2, [X86_REG_ESI] = 2, [X86_REG_SI] = 2, [X86_REG_SIL] = 2,
+		[X86_REG_RDX] = 4, [X86_REG_EDX] = 4, [X86_REG_DX] = 4, [X86_REG_DL] = 4, [X86_REG_DH] = 4,
+		[X86_REG_RCX] = 8, [X86_REG_ECX] = 8, [X86_REG_CX] = 8, [X86_REG_CL] = 8, [X86_REG_CH] = 8,
+		[X86_REG_R8] = 16, [X86_REG_R8D] = 16, [X86_REG_R8W] = 16, [X86_REG_R8B] = 16,
+		[X86_REG_R9] = 32, [X86_REG_R9D] = 32, [X86_REG_R9W] = 32, [X86_REG_R9B] = 32,
+		[X86_REG_RSP] = STACK_POINTER, [X86_REG_RBP] = FRAME_POINTER, [X86_REG_EBP] = FRAME_POINTER,
+		/* clang-format on */
+	};
+	uint8_t set = 0;
+
+	for (uint8_t i = 0; i < count; i++)
+		set |= bits[registers[i]];
+	return set;
+}
+
+static bool is_register(const cs_x86_op *operand, x86_reg name)
+{
+	return operand->type == X86_OP_REG && operand->reg == name;
+}
+
+/* Whether the result is the same whatever the destination held: `xor %ecx,%ecx`, `or $-1,%ecx`. */
+static bool ignores_destination(const cs_insn *decoded)
+{
+	const cs_x86_op *to = &decoded->detail->x86.operands[0], *from = to + 1;
+
+	if (to->type != X86_OP_REG)
+		return false;
+	if (decoded->id == X86_INS_OR)
+		return from->type == X86_OP_IMM && (int32_t)from->imm == -1;
+	return (decoded->id == X86_INS_XOR || decoded->id == X86_INS_SUB ||
+		decoded->id == X86_INS_SBB) &&
+	       is_register(from, to->reg);
+}
+
+static enum flow flow_of(csh handle, const cs_insn *decoded)
+{
+	switch (decoded->id) {
+	case X86_INS_CALL:
+		return FLOW_CALL;
+	case X86_INS_JMP:
+		return FLOW_JUMP;
+	case X86_INS_RET:
+	case X86_INS_INT3:
+	case X86_INS_UD2:
+	case X86_INS_UD2B:
+		return FLOW_END;
+	default:
+		return cs_insn_group(handle, decoded, CS_GRP_JUMP) ? FLOW_BRANCH : FLOW_NEXT;
+	}
+}
+
+static void describe_stack(const cs_insn *decoded, struct instruction *out)
+{
+	const cs_x86 *detail = &decoded->detail->x86;
+	const cs_x86_op *to = &detail->operands[0], *from = to + 1;
+
+	if (decoded->id == X86_INS_PUSH || decoded->id == X86_INS_PUSHFQ)
+		out->stack_growth = 8;
+	else if (decoded->id == X86_INS_POP || decoded->id == X86_INS_POPFQ)
+		out->stack_growth = -8;
+	else if (is_register(to, X86_REG_RSP) && from->type == X86_OP_IMM)
+		out->stack_growth = decoded->id == X86_INS_SUB ? (int32_t)from->imm :
+				    decoded->id == X86_INS_ADD ? -(int32_t)from->imm :
+								 0;
+	if (out->stack_growth || out->flow == FLOW_CALL)
+		out->writes &= ~STACK_POINTER;
+	out->sets_frame = decoded->id == X86_INS_MOV && is_register(to, X86_REG_RBP) &&
+			  is_register(from, X86_REG_RSP);
+
+	for (uint8_t i = 0; i < detail->op_count && decoded->id != X86_INS_LEA; i++) {
+		const cs_x86_op *operand = &detail->operands[i];
+
+		if (operand->type == X86_OP_MEM && operand->mem.index == X86_REG_INVALID) {
+			out->base = register_set(&(uint16_t){ operand->mem.base }, 1);
+			out->offset = (int32_t)operand->mem.disp;
+		}
+	}
+}
+
+bool arch_decode(struct disassembler *self, const uint8_t *code, size_t size, uint64_t address,
+		 struct instruction *out)
+{
+	const cs_insn *decoded = self->decoded;
+	cs_regs reads, writes;
+	uint8_t read_count = 0, write_count = 0;
+
+	*out = (struct instruction){ .size = 1 };
+	if (!cs_disasm_iter(self->handle, &code, &size, &address, self->decoded))
+		return false;
+
+	const cs_x86 *detail = &decoded->detail->x86;
+
+	cs_regs_access(self->handle, decoded, reads, &read_count, writes, &write_count);
+	out->size = decoded->size;
+	out->flow = flow_of(self->handle, decoded);
+	out->writes = register_set(writes, write_count);
+	/* A push of a dead register is how compilers align the stack. */
+	if (!ignores_destination(decoded) && decoded->id != X86_INS_NOP &&
+	    !(decoded->id == X86_INS_PUSH && detail->operands[0].type == X86_OP_REG))
+		out->reads = register_set(reads, read_count);
+	if (out->flow != FLOW_NEXT && detail->op_count && detail->operands[0].type == X86_OP_IMM)
+		out->target = detail->operands[0].imm;
+	else if (detail->op_count == 2 && detail->operands[1].type == X86_OP_IMM &&
+		 decoded->id != X86_INS_CMP && decoded->id != X86_INS_TEST &&
+		 !is_register(&detail->operands[0], X86_REG_RSP))
+		out->constant = (int32_t)detail->operands[1].imm;
+	describe_stack(decoded, out);
+	return true;
+}

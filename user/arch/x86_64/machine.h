@@ -1,0 +1,30 @@
+/* The kernel's conventions on x86-64. */
+#pragma once
+
+#define SYSCALL_PREFIX "__x64_sys_"
+#define REGISTER_ARGS 6
+#define RESULT_POINTER_ARGS 1 /* a large result is written through a hidden first argument */
+#define RESULT_REGISTERS 0x04 /* the argument registers that may return a value: %rdx */
+
+/* ftrace's hook is a function's first instruction, or follows an endbr64. */
+#define IS_HOOK_OFFSET(offset) ((offset) == 0 || (offset) == 4)
+#define HOOK_SIZE 5
+
+/* A call or jump to a retpoline stands for an indirect one. */
+#define INDIRECT_THUNK_PREFIX "__x86_indirect_"
+
+/* This processor's share of each list in deny.c. */
+#define ARCH_NEVER_RETURN \
+	"__ia32_sys_exit", "__ia32_sys_exit_group", "__x64_sys_exit", "__x64_sys_exit_group"
+#define ARCH_DENY_LOCKS "kvm_wait", "kvm_kick_cpu", "xen_qlock_*", "hv_qlock_*"
+#define ARCH_DENY_IDLE                                                                \
+	"mwait_idle*", "intel_idle*", "amd_e400_idle", "*safe_halt", "native_halt",   \
+		"start_secondary", "ap_starting", "stop_this_cpu", "leave_mm",        \
+		"*_processor_state", "do_suspend_lowlevel", "*acpi_suspend_lowlevel", \
+		"x86_acpi_enter_sleep_state"
+#define ARCH_DENY_PATCHING \
+	"*text_poke*", "poke_int3_*", "do_int3*", "int3_*", "do_sync_core", "is_endbr"
+#define ARCH_DENY_CLOCKS                                                                   \
+	"read_tsc", "kvm_clock_get_cycles", "kvm_clock_read", "pvclock_clocksource_read*", \
+		"read_hpet", "acpi_pm_read*", "read_hv_*", "hv_read_tsc_page*",            \
+		"xen_clocksource_*"

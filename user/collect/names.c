@@ -1,0 +1,233 @@
+/* Names the functions and call sites of the running kernel, and learns their prototypes. */
+#include "collect/names.h"
+
+#include "abi.h"
+#include "arch/arch.h"
+#include "base/file.h"
+#include "plan/unseen_errors.h"
+
+#define DECLARATION_SIZE 96
+#define MODULE_LIST_LIMIT (1 << 20)
+
+/* Empty in the kernel image, and wherever it would be of no use. */
+static void find_module_id(const struct live_names *self, const struct symbol *symbol,
+			   char id[BUILD_ID_SIZE])
+{
+	id[0] = '\0';
+	if (symbol->module && self->debug_info->kernel)
+		build_id_of_running(symbol->module, id);
+}
+
+/* Where a traced function returns to while a kprobe or function_graph waits for its exit. */
+static bool is_return_hook(const struct symbol *symbol)
+{
+	return strcmp(symbol->name, "return_to_handler") == 0 ||
+	       strcmp(symbol->name, "arch_rethook_trampoline") == 0;
+}
+
+/* "NAME ADDRESS" of each loaded module. */
+static struct strings list_modules(void)
+{
+	autofree char *text = NULL;
+	struct strings modules = {};
+
+	file_read("/proc/modules", MODULE_LIST_LIMIT, &text);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		const char *address = strstr(line, " 0x");
+
+		if (address)
+			*array_add(&modules) =
+				must_format("%.*s%.19s", (int)strcspn(line, " "), line, address);
+	}
+	return modules;
+}
+
+/* A module loaded since we read the symbols may have the addresses of one that has gone. */
+static bool may_be_replaced(const struct live_names *self, const char *module)
+{
+	cleanup(strings_deinit) struct strings now = list_modules();
+	bool any_new = false;
+
+	array_each(entry, &now) {
+		bool known = strings_have(&self->modules, *entry);
+
+		if (known && strncmp(*entry, module, strlen(module)) == 0 &&
+		    (*entry)[strlen(module)] == ' ')
+			return false;
+		any_new |= !known;
+	}
+	return any_new;
+}
+
+static const struct call_site *name_site(struct namer *namer, uint64_t address)
+{
+	struct live_names *self = container_of(namer, struct live_names, namer);
+	const struct symbol *hook = kallsyms_around(&self->kernel->kallsyms, address);
+	/* The call is the instruction before, and may be the last of its function. */
+	const struct symbol *symbol = kallsyms_around(&self->kernel->kallsyms, address - 1);
+
+	if (!self->kernel->features.call_sites || !address || (hook && is_return_hook(hook)))
+		return NULL;
+	if (!symbol || (symbol->module && may_be_replaced(self, symbol->module)))
+		return code_add_site(self->code, address, NULL, 0, 0);
+
+	const struct function *caller =
+		code_function(self->code, symbol->name, strlen(symbol->name), symbol->module);
+	struct call_site *site =
+		code_add_site(self->code, address, caller, address - symbol->address, symbol->size);
+	char id[BUILD_ID_SIZE];
+
+	find_module_id(self, symbol, id);
+	debug_info_describe(self->debug_info, site, id, kernel_address_of(self->kernel, "_stext"));
+	return site;
+}
+
+static bool read_string(const struct kernel *kernel, uint64_t table, uint32_t index,
+			char text[DECLARATION_SIZE])
+{
+	uint64_t address;
+
+	text[DECLARATION_SIZE - 1] = '\0';
+	return probes_read(&kernel->probes, table + index * sizeof(address), &address,
+			   sizeof(address)) == 0 &&
+	       probes_read(&kernel->probes, address, text, DECLARATION_SIZE - 1) == 0;
+}
+
+/* BTF shows only a pt_regs. The kernel keeps the real parameters as text, for its trace events. */
+static const struct prototype *syscall_prototype(struct live_names *self, const char *call)
+{
+	struct kernel *kernel = self->kernel;
+	autofree char *name = must_format("__syscall_meta__%s", call);
+	const struct symbol *metadata = kallsyms_find(&kernel->kallsyms, name);
+	uint64_t types, names;
+	uint8_t count; /* the low byte of an int, or all of a newer kernel's bit-field */
+
+	if (!metadata || self->syscall_layout.count < 0 || self->syscall_layout.types < 0 ||
+	    self->syscall_layout.names < 0 ||
+	    probes_read(&kernel->probes, metadata->address + self->syscall_layout.count, &count,
+			sizeof(count)) ||
+	    probes_read(&kernel->probes, metadata->address + self->syscall_layout.types, &types,
+			sizeof(types)) ||
+	    probes_read(&kernel->probes, metadata->address + self->syscall_layout.names, &names,
+			sizeof(names)))
+		return NULL;
+
+	struct prototype *prototype = code_alloc(
+		self->code, sizeof(*prototype) + REGISTER_ARGS * sizeof(struct parameter));
+
+	prototype->count = count & 7;
+	for (uint32_t i = 0; i < prototype->count; i++) {
+		char declaration[DECLARATION_SIZE], parameter[DECLARATION_SIZE];
+
+		if (i == REGISTER_ARGS || !read_string(kernel, types, i, declaration) ||
+		    !read_string(kernel, names, i, parameter))
+			return NULL;
+		prototype->parameters[i].name = code_name(self->code, parameter);
+		kernel_btf_parameter(&kernel->types, declaration, self->code,
+				     &prototype->parameters[i]);
+	}
+	return prototype;
+}
+
+struct function *live_names_function(struct live_names *self, const struct probe_point *point)
+{
+	const struct symbol *symbol = point->symbol;
+	struct function *function =
+		code_function(self->code, symbol->name, strlen(symbol->name), symbol->module);
+
+	if (self->needs & (HAS_ARGS | HAS_RETVALS) && point->btf_id && !function->prototype) {
+		struct prototype *prototype = kernel_btf_prototype(&self->kernel->types, point->btf,
+								   point->btf_id, self->code);
+
+		if (self->needs & HAS_STRINGS &&
+		    strncmp(symbol->name, SYSCALL_PREFIX, strlen(SYSCALL_PREFIX)) == 0)
+			prototype->syscall =
+				syscall_prototype(self, symbol->name + strlen(SYSCALL_PREFIX));
+		function->prototype = prototype;
+	}
+	return function;
+}
+
+static const struct function *name_function(struct namer *namer, uint32_t number)
+{
+	struct live_names *self = container_of(namer, struct live_names, namer);
+	const struct probe_point *point = &self->plan->points.at[number];
+	struct function *function = live_names_function(self, point);
+	char id[BUILD_ID_SIZE];
+	uint64_t address;
+
+	if (function->prototype && !function_reach(self->kernel, ATTACH_AUTO, point->symbol).btf_id)
+		function->prototype = NULL;
+	if (!(self->needs & HAS_DEFINITIONS))
+		return function;
+	find_module_id(self, point->symbol, id);
+
+	/* By name: namesakes share one struct function, which then has no one place. */
+	struct dwarf *dwarf = debug_info_locate(
+		self->debug_info, &(struct code_place){ function->name, function->module, id },
+		&address);
+
+	if (dwarf)
+		function->defined = dwarf_definition(dwarf, address);
+	return function;
+}
+
+static void find_own_errors(struct namer *namer, uint32_t number)
+{
+	struct live_names *self = container_of(namer, struct live_names, namer);
+	const struct probe_point *point = &self->plan->points.at[number];
+	uint64_t own = UINT64_MAX;
+
+	if (self->limits_depth)
+		return;
+	if (!self->completeness)
+		self->completeness = selection_is_complete(self->selection) ? SELECTION_COMPLETE :
+									      SELECTION_PARTIAL;
+	/* Namesakes share one struct function. */
+	for (struct symbol *symbol = kallsyms_find(&self->kernel->kallsyms, point->symbol->name);
+	     symbol; symbol = symbol->namesake) {
+		if (symbol->is_code && symbol->module == point->symbol->module)
+			own &= ~unseen_errors(self->selection,
+					      self->completeness == SELECTION_COMPLETE, symbol);
+	}
+	live_names_function(self, point)->own_errors = own;
+}
+
+void live_names_init(struct live_names *self)
+{
+	const struct kernel_btf *types = &self->kernel->types;
+
+	self->namer = (struct namer){ name_function, name_site, find_own_errors };
+	self->modules = list_modules();
+	if (self->needs & HAS_STRINGS) {
+		self->syscall_layout.count =
+			kernel_btf_offset(types, "syscall_metadata", "nb_args");
+		self->syscall_layout.types = kernel_btf_offset(types, "syscall_metadata", "types");
+		self->syscall_layout.names = kernel_btf_offset(types, "syscall_metadata", "args");
+	}
+}
+
+void live_names_deinit(struct live_names *self)
+{
+	strings_deinit(&self->modules);
+}
+
+uint32_t fetch_mask(const struct prototype *prototype)
+{
+	uint32_t mask = 0, word = 0, strings = 0;
+
+	if (!prototype)
+		return 0;
+	if (prototype->syscall) {
+		mask = FETCH_SYSCALL;
+		prototype = prototype->syscall;
+	}
+	for (uint32_t i = 0; i < prototype->count; i++) {
+		const struct parameter *parameter = &prototype->parameters[i];
+
+		if (parameter->fetch && word < FETCH_ARGS && strings++ < MAX_STRINGS)
+			mask |= (uint32_t)parameter->fetch << (word * FETCH_BITS);
+		word += type_words(&parameter->type);
+	}
+	return mask | (word > REGISTER_ARGS ? FETCH_STACK_ARGS : 0);
+}

@@ -1,0 +1,32 @@
+/* Names the functions and call sites of the running kernel, and learns their prototypes. */
+#pragma once
+
+#include "collect/decoder.h"
+#include "plan/plan.h"
+#include "symbols/debug_info.h"
+
+struct live_names {
+	struct namer namer;
+	struct kernel *kernel;
+	const struct selection *selection;
+	const struct plan *plan;
+	struct debug_info *debug_info;
+	struct code *code;
+	unsigned int needs; /* HAS_ values */
+	bool limits_depth;
+	enum { COMPLETENESS_UNKNOWN, SELECTION_COMPLETE, SELECTION_PARTIAL } completeness;
+	struct strings modules; /* as they were when the symbols were read */
+	struct {
+		int count, types, names;
+	} syscall_layout; /* offsets in struct syscall_metadata */
+};
+
+/* The caller has set the members from `kernel` to `limits_depth`. */
+void live_names_init(struct live_names *names);
+void live_names_deinit(struct live_names *names);
+
+/* The function at a probe point. */
+struct function *live_names_function(struct live_names *names, const struct probe_point *point);
+
+/* What the collector must fetch for a function's arguments: the high half of its cookie. */
+uint32_t fetch_mask(const struct prototype *prototype);

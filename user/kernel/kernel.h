@@ -1,0 +1,44 @@
+/* The running kernel: its symbols and types, and what it offers a tracer. */
+#pragma once
+
+#include <sys/utsname.h>
+
+#include "kernel/features.h"
+#include "model/limits.h"
+#include "symbols/debug_file.h"
+
+struct kernel {
+	struct utsname system;
+	char build_id[BUILD_ID_SIZE]; /* empty if it has none */
+	uint32_t possible_cpus;
+	bool online[MAX_CPUS];
+	struct kallsyms kallsyms;
+	struct kernel_btf types;
+	struct probes probes;
+	struct features features;
+	struct disassembler *disassembler;
+};
+
+static inline bool kernel_has(const struct kernel *kernel, enum feature feature)
+{
+	return kernel->features.has[feature];
+}
+
+/* NULL if this process may load tracing programs; else the capabilities that it lacks. */
+const char *kernel_missing_privilege(void);
+
+/* Logs. */
+int kernel_create(struct kernel **kernel);
+void kernel_destroy(struct kernel *kernel);
+
+/* 0 if there is no such symbol. */
+uint64_t kernel_address_of(const struct kernel *kernel, const char *name);
+
+/* Whether the sysctl kernel.ftrace_enabled is 0. */
+bool kernel_ftrace_is_switched_off(const struct kernel *kernel);
+
+/* Fails unless ftrace, which calls every kind of probe, is running. Logs. */
+int kernel_check_ftrace(const struct kernel *kernel);
+
+/* The time on the clock of the records. */
+uint64_t kernel_now(const struct kernel *kernel);

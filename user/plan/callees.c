@@ -1,0 +1,76 @@
+/* Follows direct calls down from the roots, in the running kernel's own code. */
+#include "plan/callees.h"
+
+#include "kernel/deny.h"
+#include "kernel/machine_code.h"
+
+struct walk {
+	const struct selection *selection;
+	uint8_t *levels;
+	uint8_t level;
+	struct symbol_list current, next;
+	struct machine_code code;
+};
+
+static void visit(struct walk *walk, uint64_t target)
+{
+	const struct kallsyms *kallsyms = &walk->selection->kernel->kallsyms;
+	struct symbol *symbol = kallsyms_around(kallsyms, target);
+
+	if (!symbol || walk->levels[symbol - kallsyms->symbols.at] != NOT_A_CALLEE)
+		return;
+
+	bool continues = is_continuation(symbol);
+
+	if (!continues &&
+	    (target != symbol->address ||
+	     deny_reason(symbol->name, kernel_has(walk->selection->kernel, HAZARD_RCU_LOOPS))))
+		return;
+	walk->levels[symbol - kallsyms->symbols.at] = walk->level + !continues;
+	if (continues)
+		*array_add(&walk->current) = symbol;
+	else if (!(*selection_roles(walk->selection, symbol) & ROLE_HIDDEN))
+		*array_add(&walk->next) = symbol;
+}
+
+static void scan(struct walk *walk, const struct symbol *symbol)
+{
+	struct instruction instruction;
+
+	for (uint32_t offset = 0; offset < symbol->size; offset += instruction.size) {
+		machine_code_at(&walk->code, symbol, symbol->address + offset, &instruction);
+		if (instruction.target)
+			visit(walk, instruction.target);
+	}
+}
+
+uint8_t *callees_find(const struct selection *selection, unsigned int levels, size_t enough)
+{
+	const struct kallsyms *kallsyms = &selection->kernel->kallsyms;
+	size_t count = kallsyms->symbols.count, found = 0;
+	struct walk walk = { selection, memset(must_alloc(count, 1), NOT_A_CALLEE, count),
+			     .code.kernel = selection->kernel };
+
+	for (size_t i = 0; i < count; i++) {
+		if (selection->roles[i] & ROLE_ROOT) {
+			struct symbol *root =
+				kallsyms_first_alias(kallsyms, &kallsyms->symbols.at[i]);
+
+			walk.levels[root - kallsyms->symbols.at] = 0;
+			*array_add(&walk.next) = root;
+		}
+	}
+	for (; walk.level < levels && walk.next.count && found <= enough; walk.level++) {
+		free(walk.current.at);
+		walk.current = walk.next;
+		walk.next = (struct symbol_list){};
+		for (size_t i = 0; i < walk.current.count; i++)
+			scan(&walk, walk.current.at[i]);
+		array_each(symbol, &walk.next)
+			found += (*symbol)->traceable;
+	}
+	free(walk.current.at);
+	free(walk.next.at);
+	machine_code_deinit(&walk.code);
+	return walk.levels;
+}

@@ -1,0 +1,291 @@
+/* Decides how each chosen function is attached, and what that costs the kernel. */
+#include "plan/plan.h"
+
+#include <sys/sysinfo.h>
+
+#include "abi.h"
+#include "plan/callees.h"
+
+/* Where each fentry link is a patch of the kernel's text, more than this go to kprobe.multi. */
+#define FEW_FUNCTIONS 100
+/* Without any batch attach, more than this would take many minutes. */
+#define MOST_SINGLE_LINKS 2000
+#define FALLBACK_FUNCTIONS 200
+
+#define PREEMPTIBLE_COPIES 3
+/* A pool of returns has room for this many calls in every task that can be inside one. */
+#define POOLED_CALLS 4
+#define POOL_PER_CALL 16384
+#define POOL_QUEUES_BYTES (32 << 20)
+
+/* Bytes of kernel memory. */
+#define PROGRAM_BYTES 24576
+#define TRAMPOLINE_BYTES 2048
+#define MULTI_NODE_BYTES 256
+#define KPROBE_BYTES 128
+#define RETURN_INSTANCE_BYTES 64
+#define SHADOW_STACK_BYTES 4096
+
+_Static_assert(POOL_PER_CALL >= TASK_SLOTS, "sleepers must not empty the pool");
+
+const char *const link_kind_names[LINK_KINDS] = { "fentry", "fentry.multi", "kprobe.multi" };
+
+uint32_t plan_kprobe_entries(const struct kernel *kernel, uint32_t functions)
+{
+	uint32_t cpus = kernel->possible_cpus;
+	uint32_t pool = MIN(MIN(functions, POOLED_CALLS) * POOL_PER_CALL,
+			    POOL_QUEUES_BYTES / sizeof(void *) / cpus);
+
+	/*
+	 * A call needs an instance from the link's pool until it returns, also while it sleeps. The
+	 * kernel makes two per CPU for each address in the link, so we repeat one to get more.
+	 */
+	return kernel_has(kernel, FEATURE_RETURN_POOL) ? MAX(functions, pool / (2 * cpus)) :
+							 functions;
+}
+
+/* objpool gives every CPU a queue that could hold all the instances, rounded up to a power of 2. */
+static uint64_t return_pool_memory(const struct kernel *kernel, uint32_t functions)
+{
+	uint64_t cpus = kernel->possible_cpus;
+	uint64_t instances = 2 * cpus * plan_kprobe_entries(kernel, functions);
+	uint64_t queue = UINT64_C(1) << (64 - __builtin_clzll(instances - 1));
+
+	return RETURN_INSTANCE_BYTES * instances + sizeof(void *) * cpus * queue;
+}
+
+static uint64_t return_pools_memory(const struct kernel *kernel, size_t functions)
+{
+	uint64_t bytes = 0;
+
+	for (size_t done = 0; done < functions; done += KPROBES_PER_LINK)
+		bytes += return_pool_memory(kernel, MIN(functions - done, KPROBES_PER_LINK));
+	return bytes;
+}
+
+static uint64_t kprobe_memory(const struct plan *plan)
+{
+	size_t functions = plan->linked[LINK_KPROBE];
+	uint64_t bytes = functions * KPROBE_BYTES;
+	struct sysinfo system;
+
+	if (functions && !kernel_has(plan->kernel, FEATURE_RETURN_POOL) && sysinfo(&system) == 0)
+		return bytes + (uint64_t)system.procs * SHADOW_STACK_BYTES;
+	/* Roots are on links of their own. */
+	return bytes + return_pools_memory(plan->kernel, plan->kprobe_roots) +
+	       return_pools_memory(plan->kernel, functions - plan->kprobe_roots);
+}
+
+static uint64_t estimate_memory(const struct plan *plan)
+{
+	uint64_t single = plan->linked[LINK_FENTRY], multi = plan->linked[LINK_FENTRY_MULTI];
+	uint64_t programs = plan->copies + plan->entry_copies;
+
+	return (single + MIN(multi, MULTI_GROUPS)) * programs * PROGRAM_BYTES +
+	       (single + multi) * TRAMPOLINE_BYTES + multi * programs * MULTI_NODE_BYTES +
+	       kprobe_memory(plan);
+}
+
+static enum link_kind choose_link(const struct plan *plan, const struct probe_point *point,
+				  enum attach_choice choice)
+{
+	const struct kernel *kernel = plan->kernel;
+	size_t count = plan->points.count;
+
+	if (choice != ATTACH_AUTO)
+		return choice == ATTACH_KPROBE ? LINK_KPROBE :
+		       choice == ATTACH_FENTRY ? LINK_FENTRY :
+						 LINK_FENTRY_MULTI;
+	if (!point->fentry_reaches || plan->only_kprobes)
+		return LINK_KPROBE;
+	if (kernel_has(kernel, FEATURE_KPROBE_SESSIONS) &&
+	    count > (kernel_has(kernel, FEATURE_FENTRY_MULTI) ? WIDE_PLAN : FEW_FUNCTIONS))
+		return LINK_KPROBE;
+	return kernel_has(kernel, FEATURE_FENTRY_MULTI) ? LINK_FENTRY_MULTI : LINK_FENTRY;
+}
+
+static void fill(struct plan *plan, const struct selection *selection)
+{
+	struct kernel *kernel = selection->kernel;
+
+	plan->points.count = 0;
+	plan->hiding = false;
+	for (size_t i = 0; i < kernel->kallsyms.symbols.count; i++) {
+		if (!roles_need_probe(selection->roles[i]))
+			continue;
+
+		struct symbol *symbol = &kernel->kallsyms.symbols.at[i];
+		struct reach reach = likely_reach(kernel, selection->attach, symbol);
+
+		*array_add(&plan->points) = (struct probe_point){
+			.symbol = symbol,
+			.btf = reach.btf,
+			.btf_id = reach.btf_id,
+			.roles = roles_in_effect(selection->roles[i], plan->rooted),
+			.fentry_reaches = !reach.fentry_obstacle,
+		};
+		plan->hiding |= selection->roles[i] & ROLE_HIDDEN;
+	}
+	for (int link = 0; link < LINK_KINDS; link++)
+		plan->linked[link] = 0;
+	plan->kprobe_roots = 0;
+	array_each(point, &plan->points) {
+		point->link = choose_link(plan, point, selection->attach);
+		plan->linked[point->link]++;
+		plan->kprobe_roots += point->link == LINK_KPROBE && (point->roles & ROLE_ROOT);
+	}
+	plan->memory = estimate_memory(plan);
+}
+
+static void add_callees(struct selection *selection, unsigned int most_levels)
+{
+	struct kallsyms *kallsyms = &selection->kernel->kallsyms;
+	autofree uint8_t *levels = callees_find(selection, most_levels, SIZE_MAX);
+
+	array_each(symbol, &kallsyms->symbols) {
+		if (levels[symbol - kallsyms->symbols.at] != NOT_A_CALLEE &&
+		    !likely_reach(selection->kernel, selection->attach, symbol).obstacle)
+			*selection_roles(selection, symbol) |= ROLE_TRACED;
+	}
+}
+
+/* Keeps the named functions, and of the rest as many whole levels of callees as are few enough. */
+static unsigned int keep_near_roots(struct plan *plan, struct selection *selection)
+{
+	const struct kallsyms *kallsyms = &selection->kernel->kallsyms;
+	autofree uint8_t *levels = callees_find(selection, MAX_CALLEE_LEVELS, FALLBACK_FUNCTIONS);
+	unsigned int deepest = 1;
+
+	for (size_t i = 0; i < kallsyms->symbols.count; i++) {
+		if (levels[i] != NOT_A_CALLEE)
+			deepest = MAX(deepest, levels[i]);
+	}
+	for (;; deepest--) {
+		array_each(point, &plan->points) {
+			size_t first = kallsyms_first_alias(kallsyms, point->symbol) -
+				       kallsyms->symbols.at;
+
+			if (levels[first] > deepest && !(point->roles & ROLE_NAMED))
+				*selection_roles(selection, point->symbol) &= ~ROLE_TRACED;
+		}
+		fill(plan, selection);
+		if (deepest == 1 ||
+		    (plan->points.count <= FALLBACK_FUNCTIONS && plan->memory <= PLAN_MEMORY_LIMIT))
+			return deepest;
+	}
+}
+
+/* NULL if the kernel can take the plan. Free it. */
+static char *objection(const struct plan *plan, enum attach_choice choice)
+{
+	if (choice == ATTACH_AUTO && plan->linked[LINK_FENTRY] > MOST_SINGLE_LINKS)
+		return must_format("this kernel has no batch attach, and %zu functions are too "
+				   "many to attach one by one",
+				   plan->points.count);
+	if (plan->points.count > MAX_FUNCTIONS)
+		return must_format("a trace can have at most %u functions", MAX_FUNCTIONS);
+	if (plan->memory > PLAN_MEMORY_LIMIT)
+		return must_format("%zu functions would take %" PRIu64
+				   " MB of kernel memory on %u possible "
+				   "CPUs, and the limit is %" PRIu64 " MB",
+				   plan->points.count, plan->memory >> 20,
+				   plan->kernel->possible_cpus, PLAN_MEMORY_LIMIT >> 20);
+	return NULL;
+}
+
+static int make_fit(struct plan *plan, struct selection *selection, bool may_narrow)
+{
+	autofree char *why = objection(plan, selection->attach);
+
+	if (!why)
+		return 0;
+	if (!may_narrow)
+		return fail(E2BIG, "%s; choose fewer with %s", why,
+			    selection->rooted ? "a smaller --callees" :
+						"-T GLOB, or name a root with -G");
+
+	plan->follows_callees = true;
+
+	unsigned int levels = keep_near_roots(plan, selection);
+	autofree char *still = objection(plan, selection->attach);
+
+	if (still)
+		return fail(E2BIG, "%s; choose fewer roots with -G", still);
+	notice("%s. Falling back to --callees %u (%zu functions): indirect calls, and all that "
+	       "lies "
+	       "deeper, are missing; add them with -T",
+	       why, levels, plan->points.count);
+	return 0;
+}
+
+/* Takes the trampoline from each function whose code disagrees with its prototype. */
+static int confirm_prototypes(struct plan *plan, struct selection *selection)
+{
+	bool any_root = false;
+
+	array_each(point, &plan->points) {
+		const char *obstacle =
+			point->link == LINK_KPROBE ?
+				NULL :
+				function_reach(selection->kernel, selection->attach, point->symbol)
+					.obstacle;
+
+		if (obstacle) {
+			notice("leaving out %s: %s", point->symbol->name, obstacle);
+			*selection_roles(selection, point->symbol) |= ROLE_NEVER;
+		}
+		any_root |= !obstacle && (point->roles & ROLE_ROOT);
+	}
+	if (plan->linked[LINK_KPROBE] < plan->points.count)
+		fill(plan, selection);
+	return any_root ? 0 : fail(EINVAL, "nothing is left to trace; trace the callers instead");
+}
+
+static int check_choice(const struct kernel *kernel, enum attach_choice choice)
+{
+	if (choice == ATTACH_FENTRY_MULTI_ONLY && !kernel_has(kernel, FEATURE_FENTRY_MULTI))
+		return fail(ENOTSUP, "this kernel has no fentry multi links; leave out --attach");
+	if (choice == ATTACH_KPROBE && !kernel_has(kernel, FEATURE_KPROBE_SESSIONS))
+		return fail(ENOTSUP,
+			    "this kernel has no kprobe.multi sessions, which need Linux 6.10 and "
+			    "CONFIG_FPROBE; leave out --attach");
+	return 0;
+}
+
+int plan_init(struct plan *plan, struct selection *selection, const struct plan_options *options)
+{
+	const struct kernel *kernel = selection->kernel;
+	int error = check_choice(kernel, selection->attach);
+
+	*plan = (struct plan){ .kernel = kernel,
+			       .copies = options->copies,
+			       .rooted = selection->rooted };
+	if (error)
+		return error;
+	/* `--copies 1` asks for the cheapest link, and more for the fewest losses. */
+	plan->only_kprobes = selection->attach == ATTACH_AUTO && options->copies != 1 &&
+			     kernel_has(kernel, FEATURE_PREEMPTION) &&
+			     kernel_has(kernel, FEATURE_KPROBE_SESSIONS);
+	if (plan->only_kprobes && options->copies)
+		notice("using kprobe.multi, which loses nothing to preemption and so needs no "
+		       "copies; for those, add --attach fentry");
+	if (!plan->copies)
+		plan->copies = kernel_has(kernel, FEATURE_PREEMPTION) ? PREEMPTIBLE_COPIES : 1;
+	/* Entries get one more: a missed exit costs a duration, a missed entry a graph. */
+	plan->entry_copies = plan->copies + (!options->copies && plan->copies > 1);
+	plan->follows_callees = options->callees;
+	if (options->callees)
+		add_callees(selection, options->callees);
+	fill(plan, selection);
+	error = make_fit(plan, selection, selection->rooted && !options->callees) ?:
+			confirm_prototypes(plan, selection);
+	if (plan->linked[LINK_KPROBE] == plan->points.count)
+		plan->copies = plan->entry_copies = 1; /* nothing can preempt a kprobe handler */
+	return error;
+}
+
+void plan_deinit(struct plan *plan)
+{
+	free(plan->points.at);
+	*plan = (struct plan){};
+}

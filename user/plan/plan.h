@@ -1,0 +1,55 @@
+/* Decides how each chosen function is attached, and what that costs the kernel. */
+#pragma once
+
+#include "plan/selection.h"
+
+#define PLAN_MEMORY_LIMIT (UINT64_C(256) << 20)
+#define WIDE_PLAN 1000
+
+enum link_kind { LINK_FENTRY, LINK_FENTRY_MULTI, LINK_KPROBE, LINK_KINDS };
+
+extern const char *const link_kind_names[LINK_KINDS];
+
+/* Its index in the plan is the function's number in tags and records. */
+struct probe_point {
+	struct symbol *symbol;
+	const struct btf *btf;
+	uint32_t btf_id; /* 0 if BTF does not describe it */
+	uint32_t fetch; /* the high half of its cookie */
+	uint8_t roles; /* those in effect */
+	uint8_t link;
+	bool fentry_reaches;
+};
+
+struct plan {
+	const struct kernel *kernel;
+	ARRAY(struct probe_point) points; /* by address, so each module's lie together */
+	size_t linked[LINK_KINDS];
+	size_t kprobe_roots; /* those on kprobes that may begin a graph */
+	uint32_t copies;
+	uint32_t entry_copies; /* as many, or one more */
+	bool only_kprobes; /* as a task can be preempted inside a trampoline's program */
+	bool rooted;
+	bool hiding;
+	bool follows_callees; /* as asked, or because all that was chosen would not fit */
+	uint64_t memory; /* of the kernel's, for links and programs; an estimate */
+};
+
+struct plan_options {
+	enum attach_choice attach;
+	uint32_t copies; /* 0 to suit the kernel */
+	uint32_t callees; /* levels to add beneath the roots */
+};
+
+/* Narrows `selection` if this kernel cannot take it, and says so. Logs. */
+int plan_init(struct plan *plan, struct selection *selection, const struct plan_options *options);
+void plan_deinit(struct plan *plan);
+
+/* Functions per kprobe link; progress and Ctrl-C get a turn between links. */
+#define KPROBES_PER_LINK 8192
+
+/* How many entries a kprobe link over `functions` needs, for its pool of returns to suffice. */
+uint32_t plan_kprobe_entries(const struct kernel *kernel, uint32_t functions);
+
+/* Over how many sets of programs to spread the functions on multi links. */
+#define MULTI_GROUPS 4
