@@ -27,7 +27,7 @@ def kept(bpfgraph, *options):
 
 
 def all_but(names):
-    return " ".join({name.split()[0] for name in NAMES} - set(names.split()))
+    return " ".join(sorted({name.split()[0] for name in NAMES} - set(names.split())))
 
 
 @pytest.mark.parametrize(
