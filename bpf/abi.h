@@ -198,6 +198,7 @@ struct skips {
 	__u64 counter[SESSION_ROLES]; /* the address of each program's count of misses */
 	__u64 seen[SESSION_ROLES];
 	__u64 wanted; /* skipped calls that the trace may have held */
+	__u64 interrupts; /* whose calls were skipped, where the kernel does not count those */
 	__u32 overruns; /* of the running task's shadow stack, as last seen */
 	__u32 was_recording;
 } __attribute__((aligned(64)));
@@ -219,6 +220,7 @@ struct collector_state {
 	__u64 merged; /* entries that were taken for repeats, and may have been new calls */
 	__u8 slot_use[FIRST_TASK_SLOT(MAX_CPUS) + TASK_SLOTS];
 	struct skips skips[MAX_CPUS];
+	__u64 per_cpu_offset[MAX_CPUS];
 };
 
 /* The per-CPU addresses of prog->active in one function's exit programs. */
@@ -234,7 +236,10 @@ enum stack_capture { STACKS_NONE, STACKS_OF_ROOTS, STACKS_OF_ALL };
 /* These two are constant once loaded, so the verifier removes the code that they rule out. */
 struct collector_config {
 	__u64 pid_namespace;
-	__u64 ftrace_enabled; /* the address of that sysctl */
+	__u64 ftrace_enabled; /* the address of that sysctl, or 0 */
+	__u64 preempt_count, runqueues, bpf_prog_active; /* per-CPU addresses, or 0 */
+	__u64 return_hook; /* if kprobes have no sessions: where a hooked function returns to */
+	__u64 graph_hook; /* likewise for function_graph, which may hook it after us */
 	__u64 text_start; /* _stext */
 	__u32 text_size; /* up to _etext */
 	__u32 pid_level;
@@ -282,6 +287,9 @@ struct call_options {
 /* Constants that the loader replaces in each program that it makes from a template. */
 #define LOADED_TAG 0x7fff0003 /* the tag of its one function, or 0 to ask the cookie */
 #define LOADED_PROGRAM_ID 0x7fff0004 /* 0 if the program has no copies */
+#define LOADED_PREEMPT_SHARE 0x7fff0005 /* what its kind of link adds to the preempt count */
+#define LOADED_EXIT_SHARE 0x7fff0006 /* what it adds besides at an exit */
+#define LOADED_COUNT_BY_ADDRESS 0x7fff0007 /* kallsyms lacks the variable that holds that count */
 #define PROGRAM_ID(set, exit, copy) ((2 * (set) + (exit) + 1) * MAX_COPIES + (copy))
 
 /* For the programs. Where a map has one entry, the agent sets its size before it loads them. */
@@ -307,6 +315,22 @@ struct followed_path {
 
 #define PEEK_SIZE 16384
 
+/* What a program saw of a trial call, at its entry or at its exit. */
+struct trial_sample {
+	__u32 runs;
+	__u32 preempt_count;
+	__u32 call; /* what the collector matches an exit by */
+	__u32 on_task_stack;
+	__u64 cookie;
+	__u64 value; /* the system call's first argument, or its result */
+};
+
+struct trial_results {
+	struct trial_sample entry, exit;
+	__u64 site; /* found as the collector finds it */
+	__u64 unwound[8]; /* the kernel's own unwinding of the call */
+};
+
 /* What probe.bpf.c finds out about the kernel before tracing starts. */
 struct probe_results {
 	__u64 now;
@@ -315,8 +339,9 @@ struct probe_results {
 	__u32 agent_pid;
 	__u32 stack_room; /* below the registers of user space: a little under a power of two */
 	__u32 irq_bits; /* the union of preempt counts seen in timer interrupts */
-	__u64 site; /* of one call, found as the collector finds it */
-	__u64 unwound[8]; /* the kernel's own unwinding of that call */
+	__u64 preempt_count; /* the agent sets it, as in struct collector_config */
+	struct trial_results trial;
+	__u64 sysctl; /* the address of a sysctl's variable */
 	__u64 guard; /* the per-CPU addresses of a program's prog->active, */
 	__u64 misses; /* and of its count of skipped runs */
 	__u8 peeked[PEEK_SIZE];

@@ -40,15 +40,49 @@ static __always_inline bool is_wanted(const struct hold *hold, __u32 tag)
 	       (!options.cgroups || cgroup_admit(hold->index, true));
 }
 
-static __always_inline bool is_kprobe_tail_call(const struct slot *slot, __u32 *addr)
+static __always_inline bool is_kprobe_tail_call(void *ctx, const struct slot *slot, __u64 frame,
+						__u32 *addr)
 {
 	__u64 top = slot->depth - 1;
 
 	if (top >= MAX_FRAMES || !(slot->tag[top] & TAG_KPROBE) ||
 	    *addr - slot->addr[top] >= MAX_TAIL_CALLS - 1)
 		return false;
+	/* Without a session, that frame's return may have found no room to be hooked. */
+	if (config.return_hook) {
+		__u64 site = kprobe_call_site(ctx, frame, config.direct_loads);
+
+		if (site != config.return_hook && site != config.graph_hook)
+			return false;
+	}
 	*addr = slot->addr[top] - 1;
 	return true;
+}
+
+/*
+ * Without a session, an exit knows only its stack pointer, which a chain of tail calls shares.
+ * Returns the address that its entry was given or, if that was not recorded, one beneath the chain.
+ */
+__noinline int find_in_tail_calls(__u32 index, __u32 addr, __u32 tag)
+{
+	const struct slot *slot = slot_at(index);
+
+	if (!slot)
+		return 0;
+	if ((tag & ROLE_HIDDEN) && addr - (slot->hidden - 1) < MAX_TAIL_CALLS)
+		return (int)(slot->hidden - 1);
+	if (slot->hidden)
+		return (int)(addr - MAX_TAIL_CALLS);
+	slot_unwind(index, addr - MAX_TAIL_CALLS);
+	for (__u32 back = 1; back <= MAX_TAIL_CALLS; back++) {
+		__u64 at = slot->depth - back;
+
+		barrier_var(at);
+		if (at < MAX_FRAMES && addr - slot->addr[at] < MAX_TAIL_CALLS &&
+		    is_same_function(tag, slot->tag[at]))
+			return (int)slot->addr[at];
+	}
+	return (int)(addr - MAX_TAIL_CALLS);
 }
 
 /*
@@ -79,7 +113,7 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 {
 	struct slot *slot = hold->slot;
 	__u32 tag = cookie;
-	bool tail = kprobe && is_kprobe_tail_call(slot, addr);
+	bool tail = kprobe && is_kprobe_tail_call(ctx, slot, frame, addr);
 
 	if (kprobe && options.hiding && slot->hidden == *addr + 1)
 		return false; /* a tail call from the hidden function */
@@ -112,8 +146,7 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 		return true;
 	}
 
-	/* A kprobe handler runs with preemption disabled once more than its function. */
-	__u32 count = preempt_count() - kprobe;
+	__u32 count = preempt_count();
 	__u32 head = record_head(tag, RECORD_ENTRY) | state_digest(count), details = 0;
 	__u64 site = call_site(ctx, kprobe, frame);
 
@@ -126,7 +159,9 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 	if (tail)
 		head |= record_head(0, RECORD_TAIL_ENTRY);
 	if (values_make_calls()) {
-		slot->fetch_count = (count + kprobe) & PREEMPT_COUNT_BITS;
+		/* The calls of a helper run under this program's share of the count too. */
+		slot->fetch_count =
+			(count - less_loaded(0, LOADED_PREEMPT_SHARE)) & PREEMPT_COUNT_BITS;
 		slot->fetch_addr = frame;
 	}
 	details += put_values(ctx, kprobe, slot, hold->index,
@@ -148,7 +183,7 @@ static __always_inline bool enter(void *ctx, bool kprobe, struct cpu_state *cpu,
 				  __u64 *call_id)
 {
 	struct hold hold;
-	enum hold_result result = level_hold(&hold, cpu, frame, kprobe);
+	enum hold_result result = level_hold(&hold, cpu, frame);
 
 	if (result == NOT_TRACED)
 		return false;
@@ -204,7 +239,7 @@ static __always_inline void record_exit(void *ctx, bool kprobe, const struct hol
 		__u32 head = record_head(tag, RECORD_EXIT);
 
 		if (options.exit_state)
-			head |= state_digest(preempt_count() - kprobe);
+			head |= state_digest(less_loaded(preempt_count(), LOADED_EXIT_SHARE));
 		slot_pop(slot, hold->index, head, options.retval ? return_value(ctx, kprobe) : 0);
 	}
 }
@@ -214,8 +249,12 @@ static __always_inline void leave(void *ctx, bool kprobe, struct cpu_state *cpu,
 {
 	struct hold hold;
 
-	if (level_hold(&hold, cpu, frame, kprobe) == HELD) {
-		record_exit(ctx, kprobe, &hold, call_id >> 32, call_id);
+	if (level_hold(&hold, cpu, frame) == HELD) {
+		__u32 addr = call_id >> 32;
+
+		if (kprobe && config.return_hook)
+			addr = find_in_tail_calls(hold.index, addr, call_id);
+		record_exit(ctx, kprobe, &hold, addr, call_id);
 		level_release(&hold);
 	}
 }

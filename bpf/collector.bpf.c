@@ -2,12 +2,10 @@
 /* The programs that run on entry to and exit from traced functions: a fast path, or else call.h. */
 #include "call.h"
 #include "scheduler.h"
+#include "session.h"
 #include "slot_fast.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
-
-static bool (*const session_is_return)(void *ctx) = (void *)CALL_SESSION_IS_RETURN;
-static __u64 *(*const session_cookie)(void *ctx) = (void *)CALL_SESSION_COOKIE;
 
 static __always_inline __u32 own_tag(void *ctx)
 {
@@ -64,8 +62,7 @@ static __always_inline enum fast_verdict enter_fast(void *ctx, bool kprobe, stru
 	enum fast_verdict verdict = slot_fast_entry(slot, frame, tag);
 
 	if (verdict == FAST_RECORD) {
-		__u32 head =
-			record_head(tag, RECORD_ENTRY) | state_digest(preempt_count() - kprobe);
+		__u32 head = record_head(tag, RECORD_ENTRY) | state_digest(preempt_count());
 		__u64 site = call_site(ctx, kprobe, frame);
 
 		*call_id = make_call_id(frame, tag);
@@ -117,14 +114,33 @@ static __noinline void leave_trampoline(void *ctx)
 	leave(ctx, false, this_cpu(), frame, make_call_id(frame, bpf_get_attach_cookie(ctx)));
 }
 
-static __noinline int enter_kprobe(struct pt_regs *regs)
+static __noinline int enter_kprobe(struct pt_regs *regs, __u64 *call_id)
 {
-	return enter(regs, true, this_cpu(), kprobe_frame(regs), session_cookie(regs));
+	return enter(regs, true, this_cpu(), kprobe_frame(regs), call_id);
 }
 
-static __noinline void leave_kprobe(struct pt_regs *regs)
+static __noinline void leave_kprobe(struct pt_regs *regs, __u64 frame, __u64 call_id)
 {
-	leave(regs, true, this_cpu(), kprobe_exit_frame(regs), *session_cookie(regs));
+	leave(regs, true, this_cpu(), frame, call_id);
+}
+
+/* Returns whether the exit is wanted, and if so sets `*call_id`. */
+static __always_inline bool kprobe_entry(struct pt_regs *regs, struct cpu_state *cpu,
+					 __u64 *call_id)
+{
+	enum fast_verdict verdict =
+		config.fast_path ? enter_fast(regs, true, cpu, kprobe_frame(regs), call_id) :
+				   FAST_UNUSUAL;
+
+	return verdict == FAST_UNUSUAL ? enter_kprobe(regs, call_id) : verdict == FAST_RECORD;
+}
+
+static __always_inline void kprobe_exit(struct pt_regs *regs, struct cpu_state *cpu, __u64 frame,
+					__u64 call_id)
+{
+	if (!config.fast_path ||
+	    leave_fast(true, cpu, frame, call_id >> 32, call_id) == FAST_UNUSUAL)
+		leave_kprobe(regs, frame, call_id);
 }
 
 SEC("bpfgraph/entry")
@@ -183,18 +199,46 @@ int on_session(struct pt_regs *regs)
 
 	__u64 *call_id = session_cookie(regs);
 
-	if (session_is_return(regs)) {
-		if (!config.fast_path || leave_fast(true, cpu, kprobe_exit_frame(regs),
-						    *call_id >> 32, *call_id) == FAST_UNUSUAL)
-			leave_kprobe(regs);
-		return 0;
-	}
+	if (!session_is_return(regs))
+		return kprobe_entry(regs, cpu, call_id) ? 0 : 1;
+	kprobe_exit(regs, cpu, session_exit_frame(regs, *call_id >> 32), *call_id);
+	return 0;
+}
 
-	enum fast_verdict verdict =
-		config.fast_path ? enter_fast(regs, true, cpu, kprobe_frame(regs), call_id) :
-				   FAST_UNUSUAL;
+/* Without sessions, entries and returns have a link each, and every call's return is hooked. */
+SEC("bpfgraph/kprobe_entry")
+int on_kprobe_entry(struct pt_regs *regs)
+{
+	struct cpu_state *cpu = this_cpu_once();
+	__u64 call_id;
 
-	if (verdict == FAST_UNUSUAL)
-		return enter_kprobe(regs) ? 0 : 1;
-	return verdict == FAST_RECORD ? 0 : 1;
+	if (cpu->watched)
+		kprobe_entry(regs, cpu, &call_id);
+	return 0;
+}
+
+SEC("bpfgraph/kprobe_exit")
+int on_kprobe_exit(struct pt_regs *regs)
+{
+	struct cpu_state *cpu = this_cpu_once();
+	__u64 frame = kprobe_return_frame(regs);
+
+	if (cpu->watched)
+		kprobe_exit(regs, cpu, frame, make_call_id(frame, bpf_get_attach_cookie(regs)));
+	return 0;
+}
+
+/* The interrupt is still in the preempt count here, unlike in what this function calls. */
+SEC("fentry/irq_exit_rcu")
+int on_interrupt(void *ctx)
+{
+	count_skipped_interrupt();
+	return 0;
+}
+
+SEC("raw_tp/nmi_handler")
+int on_nmi(void *ctx)
+{
+	count_skipped_interrupt();
+	return 0;
 }

@@ -121,7 +121,7 @@ __noinline int is_own_call(__u32 index, __u32 addr, __u32 count)
  * The general case of level_hold(). Returns outer_depth * CONTEXT_LEVELS + level with that level
  * marked busy, or a NO_LEVEL value.
  */
-__noinline int hold_any_level(__u64 frame, __u32 kprobe)
+__noinline int hold_any_level(__u64 frame)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_state *cpu = this_cpu();
@@ -136,7 +136,7 @@ __noinline int hold_any_level(__u64 frame, __u32 kprobe)
 	}
 
 	/* A call that interrupts one of our programs moves up to a level that is free. */
-	__u32 count = shared_preempt_count() - kprobe;
+	__u32 count = shared_preempt_count();
 	__u32 level = count & config.nmi_mask ? 3 : count & config.hardirq_mask ? 2 : 1;
 	__u32 base = NESTED_SLOT(bpf_get_smp_processor_id(), 0);
 
@@ -196,13 +196,13 @@ enum hold_result { HELD, NOT_TRACED, NO_SLOT_LEFT };
 
 /* Finds the level for a call whose frame is at `frame`. After HELD, call level_release(). */
 static __always_inline enum hold_result level_hold(struct hold *hold, struct cpu_state *cpu,
-						   __u64 frame, bool kprobe)
+						   __u64 frame)
 {
 	*hold = (struct hold){ .cpu = cpu };
 	if (frame - cpu->stack < config.stack_size && !cpu->levels_in_use) {
 		cpu->busy[0] = true;
 	} else {
-		int found = hold_any_level(frame, kprobe);
+		int found = hold_any_level(frame);
 
 		if (found < 0)
 			return found == NO_LEVEL_FREE && state.recording.ready ? NO_SLOT_LEFT :

@@ -8,6 +8,8 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#include "model/fetch.h"
+
 /* Since a35b9af4ec2c ("bpf: Add a kfunc for generic type cast"). */
 extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
 
@@ -17,6 +19,14 @@ extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
 		__u32 value;                                              \
 		asm volatile("%0 = %1" : "=w"(value) : "i"(placeholder)); \
 		value;                                                    \
+	})
+
+/* `value` less such a constant, in one instruction. */
+#define less_loaded(value, placeholder)                                   \
+	({                                                                \
+		__u32 rest = (value);                                     \
+		asm volatile("%0 -= %1" : "+w"(rest) : "i"(placeholder)); \
+		rest;                                                     \
 	})
 
 /* A pointer as a plain number. The verifier forgets its type, and the JIT emits nothing. */

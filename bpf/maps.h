@@ -2,9 +2,7 @@
 /* The collector's maps and globals, and the accessors that the verifier accepts. */
 #pragma once
 
-#include <arch.h>
-
-#include "abi.h"
+#include "per_cpu.h"
 
 const volatile struct collector_config config = {};
 const volatile struct call_options options = {};
@@ -50,6 +48,17 @@ MAP(parking, ARRAY, __u32, __u16[TIDS_PER_PAGE], (TID_LIMIT + MAX_CPUS) / TIDS_P
 static __always_inline struct cpu_state *this_cpu(void)
 {
 	return &state.cpus[bpf_get_smp_processor_id() & (MAX_CPUS - 1)];
+}
+
+/* A per-CPU variable's instance on this CPU. */
+static __always_inline __u64 this_cpu_address(__u64 variable)
+{
+	return variable + state.per_cpu_offset[bpf_get_smp_processor_id() & (MAX_CPUS - 1)];
+}
+
+static __always_inline __u32 preempt_count(void)
+{
+	return probed_preempt_count(this_cpu_address(config.preempt_count), config.direct_loads);
 }
 
 static __always_inline struct slot *slot_at(__u32 index)

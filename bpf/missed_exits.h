@@ -18,7 +18,7 @@ __noinline int blocked_exits(__u32 tag)
 {
 	__u32 function = tag >> TAG_FUNCTION_SHIFT, blocked = 0;
 	const struct exit_guards *guards = bpf_map_lookup_elem(&exit_guards, &function);
-	__u64 offset = per_cpu_offset();
+	__u64 offset = this_cpu_address(0);
 
 	if (!guards || (tag & TAG_KPROBE))
 		return 0;

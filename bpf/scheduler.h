@@ -16,8 +16,6 @@
 
 _Static_assert(sizeof(state.slot_use) <= PARKED_BUSY, "slot numbers must leave room for the flag");
 
-extern const struct rq runqueues __ksym;
-
 static __always_inline __u16 *parking_place(const struct task_struct *task)
 {
 	__u32 tid = task->pid ? (__u32)task->pid : TID_LIMIT + bpf_get_smp_processor_id();
@@ -59,9 +57,10 @@ static __always_inline __u32 count_holders(const struct task_struct *task)
 {
 	if (!config.preemptible)
 		return 0;
+	if (!config.runqueues)
+		return MAX_COPIES;
 
-	const struct rq *rq = bpf_this_cpu_ptr(&runqueues);
-	__u32 pinned = rq->nr_pinned;
+	__u32 pinned = BPF_CORE_READ((struct rq *)this_cpu_address(config.runqueues), nr_pinned);
 
 	return pinned - (pinned && task->migration_disabled);
 }
@@ -182,13 +181,22 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
 		cpu->stack = address_of(task->stack);
 }
 
+/* For a CPU that has run none of these programs yet. */
+__noinline int adopt_cpu(void)
+{
+	state.per_cpu_offset[bpf_get_smp_processor_id() & (MAX_CPUS - 1)] = find_per_cpu_offset();
+	return 0;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
 	struct cpu_state *cpu = this_cpu();
 
+	if (!cpu->task)
+		adopt_cpu();
 	/* The agent polls this too, but could sleep through a short spell without ftrace. */
-	if (!(__u32)read_word(config.ftrace_enabled, config.direct_loads))
+	if (config.ftrace_enabled && !(__u32)read_word(config.ftrace_enabled, config.direct_loads))
 		state.ftrace_was_off = true;
 	count_slice_skips(cpu, next);
 	if (cpu->watched)
@@ -207,8 +215,10 @@ int init_cpu(void *ctx)
 {
 	struct cpu_state *cpu = this_cpu();
 
-	if (!cpu->task)
+	if (!cpu->task) {
+		adopt_cpu();
 		switch_in(cpu, bpf_get_current_task_btf());
+	}
 	return 0;
 }
 

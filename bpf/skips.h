@@ -21,7 +21,7 @@ static __always_inline __u64 take_misses(struct skips *skips, enum session_role 
 {
 	if (!state.miss_counters[role])
 		return 0;
-	skips->counter[role] = state.miss_counters[role] + per_cpu_offset();
+	skips->counter[role] = this_cpu_address(state.miss_counters[role]);
 
 	__u64 before = skips->seen[role];
 
@@ -83,4 +83,15 @@ static __always_inline void count_slice_skips(const struct cpu_state *cpu,
 					     skips->overruns);
 	skips->overruns = shadow_stack_overruns(next);
 	count_skips(!config.skips_by_graph || !slot || slot->depth || cpu->levels_in_use);
+}
+
+/*
+ * Before f915fcb38553 ("bpf: Count stats for kprobe_multi programs"), nothing counts the skipped
+ * calls. All that we can count is the interrupts that made them. Call it inside each one.
+ */
+static __always_inline void count_skipped_interrupt(void)
+{
+	if (this_cpu()->traced && state.recording.ready &&
+	    (__u32)read_word(this_cpu_address(config.bpf_prog_active), config.direct_loads))
+		__sync_fetch_and_add(&this_cpu_skips()->interrupts, 1);
 }

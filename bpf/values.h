@@ -154,7 +154,7 @@ static __always_inline __u32 put_args(void *ctx, bool kprobe, struct slot *slot,
 		bpf_probe_read_kernel(args, words * sizeof(*args), ctx);
 	}
 	if (options.strings && (fetch & FETCH_SYSCALL)) {
-		words = REGISTER_ARGS;
+		words = SYSCALL_ARGS;
 		syscall_args((const struct pt_regs *)args[0], args);
 	}
 

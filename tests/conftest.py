@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 
-from guest import BUILD, KERNELS, OTHER_KERNELS, Guest, GuestError
+from guest import BUILD, KERNELS, TABLE, Guest, GuestError
 from kernel_log import check_kernel_log
 
 MACHINES = {
-    **{series: (series, {}) for series in KERNELS + OTHER_KERNELS},
+    **{series: (series, {}) for series in TABLE},
     "6.1-preempt": ("6.1", {"append": "preempt=full"}),
     "6.12-lockdown": ("6.12", {"append": "lockdown=confidentiality"}),
     "6.12-preempt": ("6.12", {"append": "preempt=full"}),

@@ -1,9 +1,9 @@
 # The targets that test, measure and check; included by the Makefile.
 
-.PHONY: demo test test-slow stress fuzz bench lint format test-programs
+.PHONY: demo test test-slow stress fuzz bench lint format test-programs guest-programs
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
-SANITIZED := $(patsubst build/%,build/sanitized/%,$(OBJECTS))
+SANITIZED := $(patsubst $(BUILD)/%,$(BUILD)/sanitized/%,$(OBJECTS))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=build/sanitized/%.o) $(filter-out %/main.o,$(SANITIZED))
 PYTEST := $(PYTHON) -m pytest -q
 SUBMAKE := $(MAKE) --no-print-directory -j$(shell nproc)
@@ -11,14 +11,18 @@ SUBMAKE := $(MAKE) --no-print-directory -j$(shell nproc)
 export PYTHONPATH := $(CURDIR)/tools:$(CURDIR)/tests
 export PYTHONDONTWRITEBYTECODE := 1
 
-test-programs: build/bpfgraph build/sanitized/bpfgraph build/tests/unit build/tests/workload \
-	build/tests/tracefs-graph build/tests/synthesize build/tests/empty-probes build/tests/dwarf-prototypes
+guest-programs: $(BUILD)/bpfgraph \
+	$(addprefix $(BUILD)/tests/,workload tracefs-graph empty-probes broken-links.so)
+
+test-programs: guest-programs build/sanitized/bpfgraph build/tests/unit build/tests/synthesize \
+	build/tests/dwarf-prototypes
+	$(SUBMAKE) ARCH=arm64 STATIC=1 all guest-programs
 
 build/sanitized/%.o: %.c Makefile | $(GENERATED)
 	$(call step,CC) $(CC) $(USER_FLAGS) $(SANITIZE) -MD -MP -c -o $@ $<
 
 # It compiles the BPF programs for the host, with an arch.h of its own.
-SIMULATED_FLAGS := -Itests/unit/simulated -Ivmlinux/$(ARCH)
+SIMULATED_FLAGS := -Itests/unit/simulated -Ivmlinux -Ivmlinux/$(ARCH)
 build/sanitized/tests/unit/simulated_kernel.o: private USER_FLAGS += $(SIMULATED_FLAGS)
 build/tidy/tests/unit/simulated_kernel.c.ok: private USER_FLAGS += $(SIMULATED_FLAGS)
 
@@ -28,19 +32,22 @@ build/sanitized/bpfgraph: $(SANITIZED)
 build/tests/unit: $(UNIT_OBJECTS)
 	$(call step,LINK) $(CC) $(SANITIZE) -o $@ $^ $(LIBS) -lcmocka
 
-build/tests/workload: tests/guest/workload.c
-	$(call step,CC) $(CC) $(USER_FLAGS) -O2 -static -pthread -o $@ $<
+$(BUILD)/tests/workload: tests/guest/workload.c
+	$(call step,CC) $(CC) $(USER_FLAGS) $(LINK_FLAGS) -O2 -static -pthread -o $@ $<
 
 build/tests/synthesize: tests/tools/synthesize.c $(filter-out %/main.o,$(OBJECTS))
 	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
 
-build/tests/empty-probes: tests/tools/empty_probes.c
-	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $< -lbpf
+$(BUILD)/tests/empty-probes: tests/tools/empty_probes.c
+	$(call step,CC) $(CC) $(USER_FLAGS) $(LINK_FLAGS) $(CFLAGS) -o $@ $< -lbpf
+
+$(BUILD)/tests/broken-links.so: tests/tools/broken_links.c
+	$(call step,CC) $(CC) $(USER_FLAGS) $(LINK_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
 build/tests/dwarf-prototypes: tests/tools/dwarf_prototypes.c
 	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $< -ldw
 
-build/tests/tracefs-graph: tests/guest/tracefs-graph
+$(BUILD)/tests/tracefs-graph: tests/guest/tracefs-graph
 	$(call step,COPY) cp $< $@
 
 demo:

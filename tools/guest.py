@@ -1,8 +1,9 @@
 #!/usr/bin/python3
-"""Run commands as root in a QEMU guest of a Debian kernel.
+"""Run commands as root in a QEMU guest of a kernel of kernels/table.tsv.
 
 The guest has no network. It sees the host's /usr read-only, build/ as /build, the kernel's DWARF
-as /debug (linked from /boot) and a scratch folder as /share, where commands start.
+as /debug (linked from /boot) and a scratch folder as /share, where commands start. A guest of
+another processor gets the /usr of tools/fetch-root, and that processor's folder of build/.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
+import platform
 import re
 import shutil
 import socket
@@ -21,10 +23,31 @@ from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent
 BUILD = TOOLS.parent / "build"
-KERNELS = ("6.1", "6.12", "7.3")
-# These come without DWARF, and run only the tests of what is particular to them.
-OTHER_KERNELS = ("6.16", "6.1-rt", "6.12-rt", "7.3-rt")
+NATIVE = platform.machine().replace("aarch64", "arm64")
 BOOT_TIMEOUT = 180
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A row of kernels/table.tsv."""
+
+    name: str
+    arch: str
+    series: str
+    flavour: str
+    dwarf: str
+    role: str
+    gives: str
+    stands_for: str
+
+
+_, *ROWS = (
+    line.split("\t")
+    for line in (TOOLS / "kernels/table.tsv").read_text().splitlines()
+    if not line.startswith("#")
+)
+TABLE = {row[0]: Kernel(*row) for row in ROWS}
+KERNELS = tuple(name for name, kernel in TABLE.items() if kernel.role == "main")
 
 
 class GuestError(Exception):
@@ -43,17 +66,32 @@ def kernel_folder(series: str) -> Path:
     return Path(subprocess.check_output([TOOLS / "fetch-kernel", series], text=True).strip())
 
 
-def accelerator(icount: bool) -> list[str]:
-    if icount:
-        return ["-cpu", "max", "-accel", "tcg", "-icount", "shift=0,sleep=off"]
+def root_folder(arch: str) -> Path:
+    """Return where the programs for a processor are, fetching them first if need be."""
+    if arch == NATIVE:
+        return Path("/")
+    command = [str(TOOLS / "fetch-root"), arch.replace("x86_64", "amd64")]
+    return Path(subprocess.check_output(command, text=True).strip())
+
+
+def machine(arch: str, icount: bool, cpu: str | None) -> list[str]:
+    """Return QEMU's command up to the memory, with `control` as the second serial port."""
+    emulated = ["-accel", "tcg,thread=single", *(["-icount", "shift=0,sleep=off"] * icount)]
+    if arch == "arm64":
+        # Return addresses are signed, though not by the real cipher, which is slow to emulate.
+        model = ["-M", "virt", "-cpu", cpu or "max,pauth-impdef=on,sve=off"]
+        return ["qemu-system-aarch64", *model, *emulated, "-device", "pci-serial,chardev=control"]
+    pc = ["qemu-system-x86_64", "-device", "isa-serial,index=1,chardev=control"]
+    if icount or cpu:
+        return [*pc, "-cpu", cpu or "max", *emulated]
     # Some virtual machines have a /dev/kvm that cannot run anything.
     if os.access("/dev/kvm", os.W_OK) and re.search(
         r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()
     ):
-        return ["-cpu", "max", "-accel", "kvm"]
+        return [*pc, "-cpu", "max", "-accel", "kvm"]
     # With a thread per CPU, QEMU 7.2 can run stale code after the kernel patches its text.
     # It emulates `rep movsb` a byte at a time, and a fifth level makes each page walk longer.
-    return ["-cpu", "max,-erms,-fsrm,-la57", "-accel", "tcg,thread=single"]
+    return [*pc, "-cpu", "max,-erms,-fsrm,-la57", *emulated]
 
 
 class Guest:
@@ -63,11 +101,20 @@ class Guest:
     """
 
     def __init__(
-        self, series: str, *, smp: str = "2", append: str = "", icount: bool = False
+        self,
+        series: str,
+        *,
+        smp: str = "2",
+        append: str = "",
+        icount: bool = False,
+        cpu: str | None = None,
     ) -> None:
         self.series = series
         self.kernel = kernel_folder(series)
-        self._machine = ["-smp", "1" if icount else smp, *accelerator(icount)]
+        self.release = (self.kernel / "release").read_text().strip()
+        self.arch = TABLE[series].arch
+        self._root = root_folder(self.arch)
+        self._machine = [*machine(self.arch, icount, cpu), "-smp", "1" if icount else smp]
         self._append = append
         self._cleanup = contextlib.ExitStack()
         self._dir = Path(
@@ -110,7 +157,9 @@ class Guest:
         except OSError as error:
             self._control.close()
             log = (self._dir / "log").read_text(errors="replace")
-            raise GuestError(f"Linux {self.series}: {error}; its console:\n{log[-8000:]}") from None
+            raise GuestError(
+                f"Linux {self.release}: {error}; its console:\n{log[-8000:]}"
+            ) from None
         return line.decode()
 
     def _start(self, argv: list[str], inherit: list[socket.socket]) -> None:
@@ -169,9 +218,11 @@ class Guest:
     def _pack_initramfs(self) -> Path:
         root = self._dir / "root"
         shutil.copytree(self.kernel / "modules", root / "modules")
-        shutil.copytree("/etc/alternatives", root / "etc/alternatives", symlinks=True)
-        shutil.copy("/etc/ld.so.cache", root / "etc")
-        shutil.copy("/bin/busybox", root)
+        (root / "etc").mkdir()
+        if self.arch == NATIVE:
+            shutil.copytree("/etc/alternatives", root / "etc/alternatives", symlinks=True)
+            shutil.copy("/etc/ld.so.cache", root / "etc")
+        shutil.copy(self._root / "bin/busybox", root)
         shutil.copy(TOOLS / "guest-init", root / "init")
         archive = self._dir / "initramfs"
         names = "".join(f"{path.relative_to(root)}\n" for path in sorted(root.rglob("*")))
@@ -186,11 +237,15 @@ class Guest:
 
     def _boot(self) -> None:
         self.share.mkdir()
+        consoles = (
+            "console=ttyAMA0 CONTROL=ttyS0"
+            if self.arch == "arm64"
+            else "console=ttyS0 CONTROL=ttyS1"
+        )
         self._control, qemu_end = socket.socketpair()
         self._cleanup.callback(self._control.close)
         self._start(
             [
-                "qemu-system-x86_64",
                 *self._machine,
                 "-m",
                 "3G",
@@ -204,22 +259,22 @@ class Guest:
                 "memory-backend-memfd,id=ram,size=3G,share=on",
                 "-numa",
                 "node,memdev=ram",
-                *self._export("usr", Path("/usr"), "always"),
-                *self._export("build", BUILD, "always"),
+                *self._export("usr", self._root / "usr", "always"),
+                *self._export(
+                    "build", BUILD if self.arch == NATIVE else BUILD / self.arch, "always"
+                ),
                 *self._export("debug", self.kernel / "debug", "always"),
                 *self._export("share", self.share, "none"),
                 "-serial",
                 "stdio",
                 "-chardev",
                 f"socket,id=control,fd={qemu_end.fileno()}",
-                "-serial",
-                "chardev:control",
                 "-kernel",
                 str(self.kernel / "vmlinuz"),
                 "-initrd",
                 str(self._pack_initramfs()),
                 "-append",
-                f"console=ttyS0 quiet panic=-1 tsc=reliable {self._append}",
+                f"{consoles} quiet panic=-1 tsc=reliable {self._append}",
             ],
             [qemu_end],
         )
@@ -228,15 +283,18 @@ class Guest:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernel", choices=KERNELS + OTHER_KERNELS)
+    parser.add_argument("kernel", choices=TABLE)
     parser.add_argument("script", help="bash commands; build/ is on the PATH")
     parser.add_argument("--smp", default="2", help="QEMU's -smp")
+    parser.add_argument("--cpu", help="QEMU's -cpu")
     parser.add_argument("--append", default="", help="kernel parameters")
     parser.add_argument("--icount", action="store_true", help="make the clock count instructions")
     parser.add_argument("--timeout", type=float, default=600, help="in seconds")
     args = parser.parse_args()
     try:
-        with Guest(args.kernel, smp=args.smp, append=args.append, icount=args.icount) as guest:
+        with Guest(
+            args.kernel, smp=args.smp, append=args.append, icount=args.icount, cpu=args.cpu
+        ) as guest:
             result = guest.run(args.script, args.timeout)
     except (GuestError, subprocess.CalledProcessError) as error:
         print(error, file=sys.stderr)

@@ -5,16 +5,23 @@
 PREFIX ?= /usr/local
 ZSH_COMPLETIONS ?= $(PREFIX)/share/zsh/site-functions
 
-STATIC_OBJECTS := $(filter-out build/user/monitor/% build/user/cmd/monitor.o,$(OBJECTS)) \
-	build/user/static/left_out.o
+STATIC_OBJECTS := $(filter-out $(BUILD)/user/monitor/% $(BUILD)/user/cmd/monitor.o,$(OBJECTS)) \
+	$(BUILD)/user/static/left_out.o
 STATIC_LIBS := $(filter-out -lmicrohttpd,$(LIBS)) -ltinfo -llzma -lbz2
 
-build/static/bpfgraph: $(STATIC_OBJECTS)
-	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -static -Wl,--wrap=debug_file_download \
-		-Wl,--wrap=dlopen -o $@ $^ $(STATIC_LIBS)
+$(BUILD)/static/bpfgraph: $(STATIC_OBJECTS)
+	$(call step,LINK) $(CC) $(LINK_FLAGS) $(CFLAGS) $(LDFLAGS) -static \
+		-Wl,--wrap=debug_file_download -Wl,--wrap=dlopen -o $@ $^ $(STATIC_LIBS)
 
+# The manual comes from --help, so it takes a program that runs here.
+ifeq ($(CROSS),)
 build/manual/bpfgraph.1: build/bpfgraph tools/manual.py
 	$(call step,MANUAL) $(PYTHON) tools/manual.py $< $(@D)
+else
+.PHONY: build/manual/bpfgraph.1
+build/manual/bpfgraph.1:
+	$(SUBMAKE) ARCH=$(NATIVE) $@
+endif
 
 install: $(PROGRAM) build/manual/bpfgraph.1
 	install -D $(PROGRAM) '$(DESTDIR)$(PREFIX)/bin/bpfgraph'
@@ -25,5 +32,5 @@ install: $(PROGRAM) build/manual/bpfgraph.1
 
 deb:
 	tools/install-packages build package
-	$(SUBMAKE) build/manual/bpfgraph.1
-	tools/make-deb $(VERSION)
+	$(SUBMAKE) all build/manual/bpfgraph.1
+	tools/make-deb $(VERSION) $(DEBIAN_ARCH) $(SYSROOT)

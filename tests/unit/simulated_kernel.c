@@ -23,8 +23,6 @@ static __u64 *find_session_cookie(void *ctx);
 #define IRQ_STACK (TASKS + 1)
 #define HARDIRQ_OFFSET 0x10000
 
-const struct rq runqueues;
-
 /* An entry or exit program that is running. */
 struct run {
 	struct sim_call *call;
@@ -58,7 +56,10 @@ static void interruptible(void)
 /* A function has its own programs, with its tag built in, or shares them by a multi link. */
 static __u32 loaded(__u32 placeholder)
 {
-	if (kernel.setup.kprobes)
+	if (placeholder == LOADED_PREEMPT_SHARE)
+		return kernel.setup.kprobes;
+	if (kernel.setup.kprobes || placeholder == LOADED_EXIT_SHARE ||
+	    placeholder == LOADED_COUNT_BY_ADDRESS)
 		return 0;
 	if (placeholder == LOADED_TAG)
 		return kernel.run.call->function % 2 ? kernel.run.tag : 0;
@@ -66,7 +67,7 @@ static __u32 loaded(__u32 placeholder)
 				   0;
 }
 
-static __u32 preempt_count(void)
+static __u32 arch_preempt_count(void)
 {
 	static const __u32 counts[] = {
 		[SIM_SOFTIRQ] = SOFTIRQ_SERVING, [SIM_HARDIRQ] = HARDIRQ_OFFSET
@@ -106,13 +107,11 @@ static struct task_struct *bpf_get_current_task_btf(void)
 	return kernel.current;
 }
 
-/* Only `runqueues` is asked for. */
-static void *bpf_this_cpu_ptr(const void *variable)
+static void count_pinned_tasks(void)
 {
 	kernel.rq.nr_pinned = kernel.absent_holders;
 	for (int task = 0; task < TASKS; task++)
 		kernel.rq.nr_pinned += kernel.tasks[task].migration_disabled != 0;
-	return &kernel.rq;
 }
 
 static void *bpf_map_lookup_elem(const void *map, const void *key)
@@ -121,6 +120,9 @@ static void *bpf_map_lookup_elem(const void *map, const void *key)
 
 	if (map == &slots)
 		return index < SLOTS ? &kernel.slots[index] : NULL;
+	/* Every per-CPU offset is 0. */
+	if (map == &per_cpu_sample)
+		return *(void *const *)map;
 	if (map == &rings)
 		return &kernel;
 	if (map == &exit_guards)
@@ -187,6 +189,7 @@ void sim_boot(const struct sim_setup *setup)
 		kernel.exit_guards.copy[copy] = address_of(&kernel.active[true][copy]);
 	config = (struct collector_config){
 		.ftrace_enabled = address_of(&kernel.ftrace_enabled),
+		.runqueues = address_of(&kernel.rq),
 		.text_start = TEXT_START,
 		.text_size = TEXT_SIZE,
 		.agent_pid = 1,
@@ -212,6 +215,7 @@ void sim_switch_to(uint32_t task, bool preempted)
 	struct run preempted_run = kernel.run;
 
 	kernel.run = (struct run){};
+	count_pinned_tasks();
 	on_switch(preempted, kernel.current, &kernel.tasks[task]);
 	kernel.current = &kernel.tasks[task];
 	kernel.run = preempted_run;

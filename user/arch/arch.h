@@ -21,11 +21,12 @@ struct instruction {
 	int32_t stack_growth; /* bytes; if not 0, `writes` leaves out the stack pointer */
 	int32_t constant; /* that goes into its result, or 0 */
 	uint64_t target; /* of a direct call or jump, or 0 */
+	uint64_t data; /* what may be the address of a variable that it uses, or 0 */
 };
 
 struct disassembler *disassembler_create(void);
 void disassembler_destroy(struct disassembler *disassembler);
 
-/* Decodes the first instruction in `code`, which lies at `address`. */
+/* Decodes the first instruction in `code`, which lies at `address`. A failure still sets `size`. */
 bool arch_decode(struct disassembler *disassembler, const uint8_t *code, size_t size,
 		 uint64_t address, struct instruction *instruction);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "kernel/link_holder.h"
+#include "kernel/trials.h"
 
 /* The functions that one link, or one set of links, is to cover, by their index in the plan. */
 struct span {
@@ -45,20 +46,27 @@ static int checkpoint(const struct attachment *self)
 	return *self->cancelled ? -EINTR : 0;
 }
 
-static int link_fentry(struct attachment *self, struct span span, int program, int type,
-		       uint32_t copy)
+/* The link has `entries`, and repeats its last function to fill them. */
+static int make_link(const struct attachment *self, struct span span, uint32_t entries, int program,
+		     enum program_role role, uint32_t copy)
 {
-	if (type == BPF_TRACE_FENTRY || type == BPF_TRACE_FEXIT)
-		return program_link(program, type, cookie_of(self, span.functions[0], copy));
+	autofree uint32_t *ids = must_alloc(entries, sizeof(*ids));
+	autofree uint64_t *addresses = must_alloc(entries, sizeof(*addresses));
+	autofree uint64_t *cookies = must_alloc(entries, sizeof(*cookies));
+	bool multi = point_at(self, span.functions[0])->link == LINK_FENTRY_MULTI;
 
-	autofree uint32_t *ids = must_alloc(span.count, sizeof(*ids));
-	autofree uint64_t *cookies = must_alloc(span.count, sizeof(*cookies));
+	for (uint32_t i = 0; i < entries; i++) {
+		uint32_t function = span.functions[MIN(i, span.count - 1)];
 
-	for (uint32_t i = 0; i < span.count; i++) {
-		ids[i] = point_at(self, span.functions[i])->btf_id;
-		cookies[i] = cookie_of(self, span.functions[i], copy);
+		ids[i] = point_at(self, function)->btf_id;
+		addresses[i] = point_at(self, function)->symbol->address;
+		cookies[i] = cookie_of(self, function, copy);
 	}
-	return compat_link_fentry_multi(program, type, ids, cookies, span.count);
+	return program < 0	? program :
+	       checkpoint(self) ?:
+				  program_link(program, role,
+					       &(struct link_targets){ multi, entries, cookies, ids,
+								       addresses });
 }
 
 /* A trampoline runs the newest link first, so the copies go on in falling order. */
@@ -66,27 +74,18 @@ static int attach_copies(struct attachment *self, struct span span, bool exit, i
 			 int programs[MAX_COPIES])
 {
 	const struct probe_point *first = point_at(self, span.functions[0]);
-	bool multi = first->link == LINK_FENTRY_MULTI;
-	int type = multi ? (exit ? ATTACH_FEXIT_MULTI : ATTACH_FENTRY_MULTI) :
-			   (exit ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY);
+	enum program_role role = exit ? PROGRAM_EXIT : PROGRAM_ENTRY;
+	struct program_target target = trials_target(self->plan->kernel, first->link, role);
 
+	target.btf_id = target.multi ? 0 : first->btf_id;
+	target.module_btf = module_btf;
 	for (uint32_t copy = exit ? self->plan->copies : self->plan->entry_copies; copy--;) {
-		const struct program_target target = {
-			.attach_type = type,
-			.btf_id = multi ? 0 : first->btf_id,
-			.module_btf = module_btf,
-			.tag = multi ? 0 : cookie_of(self, span.functions[0], copy),
-			.program_id = self->plan->copies > 1 ?
-					      PROGRAM_ID(self->sets.count, exit, copy) :
-					      0,
-		};
+		target.tag = target.multi ? 0 : cookie_of(self, span.functions[0], copy);
+		target.program_id =
+			self->plan->copies > 1 ? PROGRAM_ID(self->sets.count, exit, copy) : 0;
+		programs[copy] = program_load(self->templates, role, &target);
 
-		programs[copy] = program_load(
-			exit ? &self->templates->exit : &self->templates->entry, &target);
-
-		int link = programs[copy] < 0 ? programs[copy] :
-			   checkpoint(self)   ?:
-						link_fentry(self, span, programs[copy], type, copy);
+		int link = make_link(self, span, span.count, programs[copy], role, copy);
 
 		if (link < 0)
 			return link;
@@ -149,49 +148,88 @@ static int attach_fentry(struct attachment *self, struct span span)
 	return self->guards ? note_guards(self, span, &set) : 0;
 }
 
-static int attach_kprobes(struct attachment *self, struct span span)
+static int reject_collector(int error)
 {
-	uint32_t entries = plan_kprobe_entries(self->plan->kernel, span.count);
-	autofree uint64_t *addresses = must_alloc(entries, sizeof(*addresses));
-	autofree uint64_t *cookies = must_alloc(entries, sizeof(*cookies));
+	notice_errno(error, "the kernel rejects the collector (-v says why)");
+	return -ECANCELED;
+}
 
-	for (uint32_t i = 0; i < entries; i++) {
-		uint32_t function = span.functions[MIN(i, span.count - 1)];
-
-		addresses[i] = point_at(self, function)->symbol->address;
-		cookies[i] = cookie_of(self, function, 0);
-	}
-
-	enum session_role role = session_role_of(self, span.functions[0]);
-	int *program = &self->sessions[role];
+static int link_kprobes(struct attachment *self, struct span span, int *program,
+			enum program_role role)
+{
+	const struct kernel *kernel = self->plan->kernel;
+	const struct program_target target = trials_target(kernel, LINK_KPROBE, role);
 
 	if (*program < 0)
-		*program = program_load(&self->templates->session,
-					&(struct program_target){ ATTACH_KPROBE_SESSION });
+		*program = program_load(self->templates, role, &target);
+	if (*program < 0 && *program != -EMFILE)
+		return reject_collector(*program);
+	return make_link(self, span,
+			 role == PROGRAM_KPROBE_ENTRY ? span.count :
+							plan_kprobe_entries(kernel, span.count),
+			 *program, role, 0);
+}
 
-	int link = *program < 0	    ? *program :
-		   checkpoint(self) ?:
-				  compat_link_kprobe_session(*program, addresses, cookies, entries);
+static int attach_kprobes(struct attachment *self, struct span span)
+{
+	enum session_role role = session_role_of(self, span.functions[0]);
 
-	if (link >= 0)
-		*array_add(&self->kprobe_links) = (struct kprobe_link){ link, role };
-	return MIN(link, 0);
+	if (kernel_has(self->plan->kernel, FEATURE_KPROBE_SESSIONS)) {
+		int link = link_kprobes(self, span, &self->sessions[role], PROGRAM_SESSION);
+
+		if (link >= 0)
+			*array_add(&self->kprobe_links) = (struct kprobe_link){ link, role };
+		return MIN(link, 0);
+	}
+
+	/*
+	 * ftrace runs the newest link first, so entries see the return address before it is hooked.
+	 * A return that finds no room in the pool shows as a call with no exit.
+	 */
+	int returns = link_kprobes(self, span, &self->returns, PROGRAM_KPROBE_EXIT);
+	int entries = returns < 0 ?
+			      returns :
+			      link_kprobes(self, span, &self->sessions[role], PROGRAM_KPROBE_ENTRY);
+
+	if (entries < 0) {
+		close_indirect(&returns);
+		return entries;
+	}
+	*array_add(&self->links) = returns;
+	*array_add(&self->links) = entries;
+	return 0;
+}
+
+/* A load fails alike for the program and for its function. The trial's function tells which. */
+static int check_verifier(struct attachment *self)
+{
+	const struct kernel *kernel = self->plan->kernel;
+	struct program_target target = trials_target(kernel, LINK_FENTRY, PROGRAM_ENTRY);
+
+	target.btf_id = kallsyms_find(&kernel->kallsyms, TRIAL_FUNCTION)->btf_id;
+	for (enum program_role role = PROGRAM_ENTRY; role <= PROGRAM_EXIT && !self->verified;
+	     role++) {
+		autoclose int program = program_load(self->templates, role, &target);
+
+		if (program < 0)
+			return reject_collector(program);
+	}
+	self->verified = true;
+	return 0;
 }
 
 /* Whether an error is about the function, rather than about this process or machine. */
 static bool is_refusal(int error)
 {
-	const int not_supported = 524;
-
 	return error == -EINVAL || error == -ENOENT || error == -EBUSY || error == -E2BIG ||
-	       error == -EOPNOTSUPP || error == -not_supported;
+	       error == -EOPNOTSUPP || error == -KERNEL_ENOTSUPP;
 }
 
 static int explain(const struct probe_point *point, int error)
 {
 	const char *name = point->symbol->name;
 
-	if (error == -EINTR)
+	if (error == -EINTR || error == -ECANCELED)
 		return error;
 	if (error == -EMFILE)
 		return fail(EMFILE, "out of file descriptors while attaching; raise the hard limit "
@@ -210,7 +248,7 @@ static int explain(const struct probe_point *point, int error)
 		return fail(EINVAL,
 			    "cannot trace '%s': this kernel refuses %s on it, probably for its "
 			    "signature (-v says why); trace its callers instead",
-			    name, link_kind_names[point->link]);
+			    name, link_name(point->link));
 	return fail_errno(error, "cannot attach to '%s'", name);
 }
 
@@ -221,6 +259,8 @@ static int attach_span(struct attachment *self, struct span span)
 	int error =
 		first->link == LINK_KPROBE ? attach_kprobes(self, span) : attach_fentry(self, span);
 
+	if (first->link != LINK_KPROBE && (is_refusal(error) || error == -EACCES))
+		error = check_verifier(self) ?: error;
 	if (is_refusal(error) && span.count > 1) {
 		uint32_t half = span.count / 2;
 
@@ -233,7 +273,7 @@ static int attach_span(struct attachment *self, struct span span)
 	    ++self->refused == self->plan->points.count)
 		return error ? explain(first, error) : 0;
 	notice("leaving out %s: this kernel refuses %s on it", first->symbol->name,
-	       link_kind_names[first->link]);
+	       link_name(first->link));
 	return 0;
 }
 
@@ -291,7 +331,8 @@ int attachment_init(struct attachment *self, const struct plan *plan,
 {
 	int error = 0;
 
-	*self = (struct attachment){ plan, templates, cancelled, .sessions = { -1, -1 } };
+	*self = (struct attachment){ plan, templates, cancelled, .sessions = { -1, -1 },
+				     .returns = -1 };
 	if (kernel_has(plan->kernel, FEATURE_PREEMPTION) &&
 	    plan->linked[LINK_KPROBE] < plan->points.count)
 		self->guards = must_alloc(plan->points.count, sizeof(*self->guards));
@@ -321,6 +362,7 @@ void attachment_deinit(struct attachment *self)
 		close_programs(set);
 	for (int role = 0; role < SESSION_ROLES; role++)
 		close_indirect(&self->sessions[role]);
+	close_indirect(&self->returns);
 	free(self->links.at);
 	free(self->kprobe_links.at);
 	free(self->sets.at);

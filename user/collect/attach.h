@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include "abi.h"
-#include "kernel/program.h"
 #include "plan/plan.h"
 
 /* The copies of an entry and an exit program that some functions share. */
@@ -26,7 +25,9 @@ struct attachment {
 	ARRAY(struct program_set) sets;
 	ARRAY(int) links;
 	ARRAY(struct kprobe_link) kprobe_links;
-	int sessions[SESSION_ROLES]; /* the kprobe programs, or -1 */
+	int sessions[SESSION_ROLES]; /* the kprobe programs that see entries, or -1 */
+	int returns; /* without sessions, the one that sees all exits */
+	bool verified; /* the kernel takes the trampolines' programs for some function */
 	struct exit_guards *guards; /* by function, on a kernel that preempts; else NULL */
 	size_t done;
 	size_t refused;

@@ -87,7 +87,14 @@ static void configure(struct collector *self)
 	set_options(options, &self->request);
 	self->bpf->rodata->config = (struct collector_config){
 		.pid_namespace = kernel->probes.pid_namespace,
-		.ftrace_enabled = kernel_address_of(kernel, "ftrace_enabled"),
+		.ftrace_enabled = kernel->ftrace_enabled,
+		.preempt_count = kernel->per_cpu.preempt_count,
+		.runqueues = kernel->per_cpu.runqueues,
+		.bpf_prog_active = kernel->per_cpu.bpf_prog_active,
+		.return_hook = kernel_has(kernel, FEATURE_KPROBE_SESSIONS) ?
+				       0 :
+				       kernel_address_of(kernel, "arch_rethook_trampoline"),
+		.graph_hook = kernel_address_of(kernel, "return_to_handler"),
 		.text_start = text_start,
 		.text_size = text_start ? MAX(kernel_address_of(kernel, "_etext"), text_start) -
 						  text_start :
@@ -133,6 +140,8 @@ static void choose_programs(struct collector *self)
 	bool kprobes = plan->linked[LINK_KPROBE],
 	     fentry = plan->linked[LINK_KPROBE] < plan->points.count;
 	bool fast = self->bpf->rodata->config.fast_path;
+	bool sessions = kernel_has(kernel, FEATURE_KPROBE_SESSIONS);
+	bool uncounted = kprobes && !kernel_has(kernel, FEATURE_KPROBE_MISSES);
 	struct bpf_program *hooks[TASK_HOOKS][HOOK_COPIES];
 
 	list_task_hooks(self, hooks);
@@ -150,8 +159,11 @@ static void choose_programs(struct collector *self)
 	bpf_program__set_autoload(self->bpf->progs.on_exit, fentry && !fast);
 	bpf_program__set_autoload(self->bpf->progs.on_fast_entry, fentry && fast);
 	bpf_program__set_autoload(self->bpf->progs.on_fast_exit, fentry && fast);
-	bpf_program__set_autoload(self->bpf->progs.on_session, kprobes);
-	bpf_program__set_type(self->bpf->progs.on_session, BPF_PROG_TYPE_KPROBE);
+	bpf_program__set_autoload(self->bpf->progs.on_session, kprobes && sessions);
+	bpf_program__set_autoload(self->bpf->progs.on_kprobe_entry, kprobes && !sessions);
+	bpf_program__set_autoload(self->bpf->progs.on_kprobe_exit, kprobes && !sessions);
+	bpf_program__set_autoload(self->bpf->progs.on_interrupt, uncounted);
+	bpf_program__set_autoload(self->bpf->progs.on_nmi, uncounted);
 }
 
 /* Before it fails an allocation, the kernel evicts the page cache and starves everyone else. */

@@ -99,8 +99,12 @@ static void take_backtrace(struct decoder *self, const uint64_t *words, uint32_t
 		const struct call_site *site = site_of(self, words[i]);
 
 		/* The address just after a hook is no call: that function called its trampoline. */
-		if (site && site->caller &&
-		    !(in_trampoline && IS_HOOK_OFFSET(site->offset - HOOK_SIZE)))
+		bool at_hook = in_trampoline && site && IS_HOOK_OFFSET(site->offset - HOOK_SIZE);
+
+		/* By frame pointers, the unwinder then misses the caller. We know the first. */
+		if (at_hook && !self->backtrace->count && event->site && event->site->caller)
+			self->backtrace->sites[self->backtrace->count++] = event->site;
+		if (site && site->caller && !at_hook)
 			self->backtrace->sites[self->backtrace->count++] = site;
 		in_trampoline = !site || !site->caller;
 	}

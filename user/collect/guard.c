@@ -5,6 +5,7 @@ struct estimate {
 	uint64_t skipped; /* calls that no program saw */
 	uint64_t rootless; /* calls that were dropped, although their root may be among those */
 	uint64_t in_kprobe;
+	uint64_t interrupts; /* whose calls the kernel skipped and did not count */
 	uint64_t unfollowed;
 };
 
@@ -123,8 +124,10 @@ static int estimate(const struct guard *self, struct estimate *found)
 	uint64_t roots_without_room = now.no_room[SESSION_ROOTS] - no_room_before[SESSION_ROOTS];
 
 	free(now.entry);
-	for (uint32_t cpu = 0; cpu < collector->source.cpus; cpu++)
+	for (uint32_t cpu = 0; cpu < collector->source.cpus; cpu++) {
 		found->in_kprobe += state->skips[cpu].wanted;
+		found->interrupts += state->skips[cpu].interrupts;
+	}
 	found->skipped = by_copies + found->in_kprobe + roots_without_room +
 			 now.no_room[SESSION_OTHERS] - no_room_before[SESSION_OTHERS];
 	/*
@@ -138,20 +141,28 @@ static int estimate(const struct guard *self, struct estimate *found)
 	return error ? explain_failure(error) : 0;
 }
 
-uint64_t guard_bound(const struct guard *self)
+int guard_bound(const struct guard *self, uint64_t *calls)
 {
 	struct estimate found = {};
+	int error = estimate(self, &found);
 
-	return estimate(self, &found) ? UNKNOWN_COUNT : found.skipped + found.rootless;
+	*calls = found.skipped + found.rootless + found.interrupts;
+	return error;
 }
 
-uint64_t guard_finish(const struct guard *self)
+int guard_finish(const struct guard *self, uint64_t *calls)
 {
 	struct estimate found = {};
 	int error = collector_count_skips(self->collector);
 
-	if (error ? explain_failure(error) : estimate(self, &found))
-		return UNKNOWN_COUNT;
+	error = error ? explain_failure(error) : estimate(self, &found);
+	*calls = error || found.interrupts ? UNKNOWN_COUNT : found.skipped + found.rootless;
+	if (error)
+		return error;
+	if (found.interrupts)
+		notice("%" PRIu64 " interrupts landed inside a probe, where kprobe.multi skips any "
+		       "traced calls that they make; this kernel does not count those calls",
+		       found.interrupts);
 	if (found.unfollowed)
 		notice("the recursion guard may have hidden up to %" PRIu64 " execs or renames",
 		       found.unfollowed);
@@ -162,5 +173,5 @@ uint64_t guard_finish(const struct guard *self)
 	if (found.in_kprobe)
 		notice("kprobe.multi skips the calls of an interrupt that lands inside a probe; "
 		       "the recursion guard's figure counts them");
-	return found.skipped + found.rootless;
+	return 0;
 }

@@ -21,8 +21,14 @@ struct guard {
 int guard_init(struct guard *guard, const struct collector *collector);
 void guard_deinit(struct guard *guard);
 
-/* The most calls missed since then, up to each CPU's last task switch; or UNKNOWN_COUNT, logged. */
-uint64_t guard_bound(const struct guard *guard);
+/*
+ * The most calls missed since then, up to each CPU's last task switch. If the kernel does not count
+ * those of an interrupt, each such interrupt counts as one. Logs.
+ */
+int guard_bound(const struct guard *guard, uint64_t *calls);
 
-/* The same up to now, for which it interrupts each CPU. Also logs what the figure leaves out. */
-uint64_t guard_finish(const struct guard *guard);
+/*
+ * The same up to now, for which it interrupts each CPU; but UNKNOWN_COUNT after any such interrupt,
+ * or on failure. Also logs what the figure leaves out.
+ */
+int guard_finish(const struct guard *guard, uint64_t *calls);

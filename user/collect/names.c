@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "plan/unseen_errors.h"
 
-#define DECLARATION_SIZE 96
 #define MODULE_LIST_LIMIT (1 << 20)
 
 /* Empty in the kernel image, and wherever it would be of no use. */
@@ -66,7 +65,9 @@ static const struct call_site *name_site(struct namer *namer, uint64_t address)
 	/* The call is the instruction before, and may be the last of its function. */
 	const struct symbol *symbol = kallsyms_around(&self->kernel->kallsyms, address - 1);
 
-	if (!self->kernel->features.call_sites || !address || (hook && is_return_hook(hook)))
+	/* A live patch puts the start of its own function there. */
+	if (!self->sites || !address ||
+	    (hook && (is_return_hook(hook) || (hook->module && hook->address == address))))
 		return NULL;
 	if (!symbol || (symbol->module && may_be_replaced(self, symbol->module)))
 		return code_add_site(self->code, address, NULL, 0, 0);
@@ -82,53 +83,6 @@ static const struct call_site *name_site(struct namer *namer, uint64_t address)
 	return site;
 }
 
-static bool read_string(const struct kernel *kernel, uint64_t table, uint32_t index,
-			char text[DECLARATION_SIZE])
-{
-	uint64_t address;
-
-	text[DECLARATION_SIZE - 1] = '\0';
-	return probes_read(&kernel->probes, table + index * sizeof(address), &address,
-			   sizeof(address)) == 0 &&
-	       probes_read(&kernel->probes, address, text, DECLARATION_SIZE - 1) == 0;
-}
-
-/* BTF shows only a pt_regs. The kernel keeps the real parameters as text, for its trace events. */
-static const struct prototype *syscall_prototype(struct live_names *self, const char *call)
-{
-	struct kernel *kernel = self->kernel;
-	autofree char *name = must_format("__syscall_meta__%s", call);
-	const struct symbol *metadata = kallsyms_find(&kernel->kallsyms, name);
-	uint64_t types, names;
-	uint8_t count; /* the low byte of an int, or all of a newer kernel's bit-field */
-
-	if (!metadata || self->syscall_layout.count < 0 || self->syscall_layout.types < 0 ||
-	    self->syscall_layout.names < 0 ||
-	    probes_read(&kernel->probes, metadata->address + self->syscall_layout.count, &count,
-			sizeof(count)) ||
-	    probes_read(&kernel->probes, metadata->address + self->syscall_layout.types, &types,
-			sizeof(types)) ||
-	    probes_read(&kernel->probes, metadata->address + self->syscall_layout.names, &names,
-			sizeof(names)))
-		return NULL;
-
-	struct prototype *prototype = code_alloc(
-		self->code, sizeof(*prototype) + REGISTER_ARGS * sizeof(struct parameter));
-
-	prototype->count = count & 7;
-	for (uint32_t i = 0; i < prototype->count; i++) {
-		char declaration[DECLARATION_SIZE], parameter[DECLARATION_SIZE];
-
-		if (i == REGISTER_ARGS || !read_string(kernel, types, i, declaration) ||
-		    !read_string(kernel, names, i, parameter))
-			return NULL;
-		prototype->parameters[i].name = code_name(self->code, parameter);
-		kernel_btf_parameter(&kernel->types, declaration, self->code,
-				     &prototype->parameters[i]);
-	}
-	return prototype;
-}
-
 struct function *live_names_function(struct live_names *self, const struct probe_point *point)
 {
 	const struct symbol *symbol = point->symbol;
@@ -141,8 +95,9 @@ struct function *live_names_function(struct live_names *self, const struct probe
 
 		if (self->needs & HAS_STRINGS &&
 		    strncmp(symbol->name, SYSCALL_PREFIX, strlen(SYSCALL_PREFIX)) == 0)
-			prototype->syscall =
-				syscall_prototype(self, symbol->name + strlen(SYSCALL_PREFIX));
+			prototype->syscall = syscalls_prototype(
+				&self->syscalls, self->kernel,
+				symbol->name + strlen(SYSCALL_PREFIX), self->code);
 		function->prototype = prototype;
 	}
 	return function;
@@ -195,21 +150,14 @@ static void find_own_errors(struct namer *namer, uint32_t number)
 
 void live_names_init(struct live_names *self)
 {
-	const struct kernel_btf *types = &self->kernel->types;
-
 	self->namer = (struct namer){ name_function, name_site, find_own_errors };
 	self->modules = list_modules();
-	if (self->needs & HAS_STRINGS) {
-		self->syscall_layout.count =
-			kernel_btf_offset(types, "syscall_metadata", "nb_args");
-		self->syscall_layout.types = kernel_btf_offset(types, "syscall_metadata", "types");
-		self->syscall_layout.names = kernel_btf_offset(types, "syscall_metadata", "args");
-	}
 }
 
 void live_names_deinit(struct live_names *self)
 {
 	strings_deinit(&self->modules);
+	syscalls_deinit(&self->syscalls);
 }
 
 uint32_t fetch_mask(const struct prototype *prototype)

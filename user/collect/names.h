@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/decoder.h"
+#include "kernel/syscalls.h"
 #include "plan/plan.h"
 #include "symbols/debug_info.h"
 
@@ -16,9 +17,8 @@ struct live_names {
 	bool limits_depth;
 	enum { COMPLETENESS_UNKNOWN, SELECTION_COMPLETE, SELECTION_PARTIAL } completeness;
 	struct strings modules; /* as they were when the symbols were read */
-	struct {
-		int count, types, names;
-	} syscall_layout; /* offsets in struct syscall_metadata */
+	struct syscalls syscalls;
+	bool sites; /* every kind of link in use finds the right ones */
 };
 
 /* The caller has set the members from `kernel` to `limits_depth`. */

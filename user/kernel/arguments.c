@@ -18,7 +18,7 @@ struct path {
 	const struct symbol *symbol;
 	uint64_t address;
 	uint8_t unwritten; /* argument registers that BTF does not declare */
-	/* How far the stack and frame pointers lie below the return address. */
+	/* How far the stack and frame pointers lie below the stack pointer at the entry. */
 	int32_t stack, frame;
 };
 
@@ -72,9 +72,9 @@ static void follow_stack(struct search *search, struct path *path,
 			instruction->base == FRAME_POINTER ? path->frame :
 							     UNKNOWN_DEPTH;
 
-	/* Word 0 is the return address. */
 	if (depth != UNKNOWN_DEPTH)
-		search->found |= ((int64_t)instruction->offset - depth) / 8 > search->stack_words;
+		search->found |= (int64_t)instruction->offset - depth >=
+				 RETURN_ADDRESS_SIZE + 8 * (int64_t)search->stack_words;
 	if (instruction->writes & FRAME_POINTER)
 		path->frame = instruction->sets_frame ? path->stack : UNKNOWN_DEPTH;
 	if (instruction->writes & STACK_POINTER)
@@ -86,7 +86,7 @@ static void follow_stack(struct search *search, struct path *path,
 static void follow_branch(struct search *search, struct path *path,
 			  const struct instruction *branch)
 {
-	struct symbol *target = branch_target(search->kernel, branch);
+	struct symbol *target = branch_target(&search->kernel->kallsyms, branch);
 	bool is_call = branch->flow == FLOW_CALL;
 
 	if (target && !is_call && (branch->target != target->address || is_continuation(target)))
@@ -122,7 +122,7 @@ bool takes_more_arguments(struct kernel *kernel, struct symbol *symbol, const st
 			  uint32_t id)
 {
 	struct argument_layout declared = btf_argument_layout(btf, id, REGISTER_ARGS);
-	struct search search = { kernel, { kernel }, .stack_words = declared.stack_words };
+	struct search search = { kernel, { &kernel->probes }, .stack_words = declared.stack_words };
 	struct symbol *first = kallsyms_first_alias(&kernel->kallsyms, symbol);
 
 	/* Arguments reach the stack only once the registers are full. */

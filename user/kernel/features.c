@@ -1,16 +1,18 @@
-/* Asks the kernel what it offers: by its symbols, by its types or by a trial, never by version. */
+/* Asks the kernel what it offers: by its symbols, types and code, never by version. */
 #include "kernel/features.h"
 
 #include "base/file.h"
-#include "kernel/libbpf_compat.h"
-
-#define ABOVE_SOFTIRQ_BITS 0x7fff0000
-#define HARDIRQ_BITS 4
+#include "kernel/machine_code.h"
 
 const char *const feature_names[FEATURES] = {
+	[FEATURE_FENTRY] = "fentry",
 	[FEATURE_FENTRY_MULTI] = "fentry.multi",
+	[FEATURE_KPROBE_MULTI] = "kprobe.multi",
 	[FEATURE_KPROBE_SESSIONS] = "kprobe-sessions",
+	[FEATURE_KPROBE_MISSES] = "kprobe-misses",
 	[FEATURE_RETURN_POOL] = "rethook",
+	[FEATURE_POOL_QUEUES] = "objpool",
+	[FEATURE_VARIABLES] = "kallsyms-all",
 	[FEATURE_DIRECT_LOADS] = "bpf_rdonly_cast",
 	[FEATURE_STACK_ARGUMENTS] = "stack-arguments",
 	[FEATURE_PREEMPTION] = "preemption",
@@ -43,6 +45,21 @@ static bool has_fentry_multi(void)
 	       compat_link_fentry_multi(program, ATTACH_FENTRY_MULTI, NULL, NULL, 0) == -EINVAL;
 }
 
+/* Under CONFIG_PREEMPT_DYNAMIC, this static call is patched to return where it must not preempt. */
+static bool calls_preempt_schedule(const struct probes *probes)
+{
+	const struct symbol *stub = kallsyms_find(probes->kallsyms, "__SCT__preempt_schedule");
+	cleanup(machine_code_deinit) struct machine_code code = { probes };
+	struct instruction first;
+
+	if (!stub || !machine_code_at(&code, stub, stub->address, &first))
+		return kallsyms_find(probes->kallsyms, "preempt_schedule");
+
+	const struct symbol *target = branch_target(probes->kallsyms, &first);
+
+	return target && strstr(target->name, "preempt_schedule");
+}
+
 /* A mode that we do not know is taken to preempt. */
 static void find_preemption(struct features *self, const struct kernel_btf *types,
 			    const struct probes *probes)
@@ -51,10 +68,10 @@ static void find_preemption(struct features *self, const struct kernel_btf *type
 	bool *preempts = &self->has[FEATURE_PREEMPTION];
 	int mode;
 
-	/* Without CONFIG_PREEMPT_DYNAMIC, the mode was fixed when the kernel was built. */
+	/* The mode was fixed when the kernel was built, or kallsyms has no variables. */
 	if (probes_read_variable(probes, "preempt_dynamic_mode", &mode, sizeof(mode))) {
-		*preempts = kallsyms_find(probes->kallsyms, "preempt_schedule");
-		self->preemption = *preempts ? "full" : "none or voluntary";
+		*preempts = calls_preempt_schedule(probes);
+		self->preemption = *preempts ? "full or lazy" : "none or voluntary";
 		return;
 	}
 	*preempts = true;
@@ -69,43 +86,44 @@ static void find_preemption(struct features *self, const struct kernel_btf *type
 	}
 }
 
+/* Whether any of the words is a function, an enumerator or a structure of this kernel. */
+static bool has_any(const struct kernel_btf *types, const struct kallsyms *kallsyms,
+		    const char *const *words)
+{
+	while (*words && !kallsyms_find(kallsyms, *words) &&
+	       kernel_btf_enumerator(types, *words) < 0 && kernel_btf_size(types, *words) < 0)
+		words++;
+	return *words;
+}
+
 void features_find(struct features *self, const struct kernel_btf *types,
 		   const struct probes *probes)
 {
 	const struct kallsyms *kallsyms = probes->kallsyms;
 	bool *has = self->has;
 
+	has[FEATURE_FENTRY] = true;
 	has[FEATURE_FENTRY_MULTI] = has_fentry_multi();
-	/* 535a3692ba72 ("bpf: Add support for kprobe session attach"), and CONFIG_FPROBE */
-	has[FEATURE_KPROBE_SESSIONS] = kallsyms_find(kallsyms, "bpf_session_cookie") &&
-				       kallsyms_find(kallsyms, "register_fprobe_ips");
+	/* 0dcac2725406 ("bpf: Add multi kprobe link"), and CONFIG_FPROBE */
+	has[FEATURE_KPROBE_MULTI] = kallsyms_find(kallsyms, "register_fprobe_ips");
+	/* 535a3692ba72 ("bpf: Add support for kprobe session attach") */
+	has[FEATURE_KPROBE_SESSIONS] =
+		has[FEATURE_KPROBE_MULTI] && kallsyms_find(kallsyms, "bpf_session_cookie");
+	/* f915fcb38553 ("bpf: Count stats for kprobe_multi programs") came with this member. */
+	has[FEATURE_KPROBE_MISSES] =
+		has[FEATURE_KPROBE_SESSIONS] ||
+		(has[FEATURE_KPROBE_MULTI] &&
+		 kernel_btf_offset(types, "bpf_link_info", "kprobe_multi.missed") >= 0);
 	/* Until 4346ba160409 ("fprobe: Rewrite fprobe on function-graph tracer") */
 	has[FEATURE_RETURN_POOL] = kernel_btf_size(types, "fprobe_rethook_node") > 0;
+	/* 4bbd93455659 ("kprobes: kretprobe scalability improvement") */
+	has[FEATURE_POOL_QUEUES] =
+		has[FEATURE_RETURN_POOL] && kallsyms_find(kallsyms, "objpool_init");
+	has[FEATURE_VARIABLES] = kallsyms_find(kallsyms, "runqueues");
 	/* a35b9af4ec2c ("bpf: Add a kfunc for generic type cast") */
 	has[FEATURE_DIRECT_LOADS] = kallsyms_find(kallsyms, "bpf_rdonly_cast");
-	/*
-	 * 473e3150e30a ("bpf, x86: allow function arguments up to 12 for TRACING") added this part
-	 * of the JIT. In case it was inlined, the attach type came with the same release.
-	 */
-	has[FEATURE_STACK_ARGUMENTS] = kallsyms_find(kallsyms, "save_args") ||
-				       kernel_btf_enumerator(types, "BPF_TRACE_UPROBE_MULTI") >= 0;
+	has[FEATURE_STACK_ARGUMENTS] =
+		has_any(types, kallsyms, (const char *const[]){ STACK_ARGUMENTS_SIGNS, NULL });
 	find_preemption(self, types, probes);
 	features_find_hazards(self, types);
-}
-
-int features_try(struct features *self, const struct probes *probes)
-{
-	int sites = probes_sample_call_site(probes);
-	/* The hardirq count has moved between kernels, and BTF does not say where it is. */
-	int seen = sites < 0 ? sites : probes_sample_interrupt(probes, ABOVE_SOFTIRQ_BITS);
-
-	if (seen < 0)
-		return seen;
-
-	uint32_t unit = 1U << (31 - __builtin_clz(seen));
-
-	self->call_sites = sites;
-	self->hardirq_mask = (unit << HARDIRQ_BITS) - unit;
-	self->nmi_mask = ABOVE_SOFTIRQ_BITS & -(unit << HARDIRQ_BITS);
-	return 0;
 }

@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
+#include "abi.h"
 #include "arch/arch.h"
 #include "base/file.h"
 #include "base/parse.h"
@@ -76,14 +77,15 @@ static int mark_traceable(struct kernel *kernel)
 	int count_at = kernel_btf_offset(types, "ftrace_page", "index");
 	int hook_size = kernel_btf_size(types, "dyn_ftrace");
 	int64_t disabled = kernel_btf_enumerator(types, "FTRACE_FL_DISABLED");
-	uint64_t page = 0;
+	int64_t redirected = kernel_btf_enumerator(types, "FTRACE_FL_IPMODIFY");
+	uint64_t page = variables_ftrace_pages(probes, types);
 	struct hook {
 		uint64_t address, flags;
 	};
-	int error = probes_read_variable(probes, "ftrace_pages_start", &page, sizeof(page));
+	int error = page ? 0 : -ENOENT;
 
 	if (next_at < 0 || hooks_at < 0 || count_at < 0 || hook_size != sizeof(struct hook) ||
-	    disabled < 0)
+	    disabled < 0 || redirected < 0)
 		error = -ENOTSUP;
 	while (page && !error) {
 		uint64_t table = 0;
@@ -101,14 +103,17 @@ static int mark_traceable(struct kernel *kernel)
 			struct symbol *symbol =
 				kallsyms_around(&kernel->kallsyms, hooks[i].address);
 
-			if (symbol && IS_HOOK_OFFSET(hooks[i].address - symbol->address) &&
-			    !(hooks[i].flags & disabled))
-				symbol->traceable = true;
+			if (!symbol || !IS_HOOK_OFFSET(hooks[i].address - symbol->address) ||
+			    hooks[i].flags & disabled)
+				continue;
+			symbol->traceable = true;
+			symbol->hook = hooks[i].address - symbol->address;
+			symbol->live_patched = hooks[i].flags & redirected;
 		}
 	}
 	return error ? fail_errno(error,
 				  "cannot read ftrace's table of functions; the kernel needs "
-				  "CONFIG_DYNAMIC_FTRACE and CONFIG_KALLSYMS_ALL") :
+				  "CONFIG_DYNAMIC_FTRACE, and then perhaps CONFIG_KALLSYMS_ALL") :
 		       0;
 }
 
@@ -122,20 +127,21 @@ int kernel_create(struct kernel **out)
 
 	struct kernel *kernel = *out = NEW(struct kernel);
 
-	kernel->disassembler = disassembler_create();
 	uname(&kernel->system);
 	build_id_of_running(NULL, kernel->build_id);
 
 	int error = kernel_btf_init(&kernel->types) ?: count_cpus(kernel);
 
-	error = error ?: probes_init(&kernel->probes, &kernel->kallsyms);
+	error = error ?: probes_init(&kernel->probes, &kernel->types, &kernel->kallsyms);
 	error = error ?: kallsyms_init(&kernel->kallsyms, "/proc/kallsyms");
 	error = error ?: mark_traceable(kernel);
+	error = error ?: variables_find_per_cpu(&kernel->per_cpu, &kernel->probes, &kernel->types);
 	if (error)
 		return error;
+	kernel->probes.results->preempt_count = kernel->per_cpu.preempt_count;
+	kernel->ftrace_enabled = variables_ftrace_enabled(&kernel->probes);
 	kernel_btf_label(&kernel->types, &kernel->kallsyms);
 	features_find(&kernel->features, &kernel->types, &kernel->probes);
-
 	return 0;
 }
 
@@ -143,26 +149,36 @@ void kernel_destroy(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
-	disassembler_destroy(kernel->disassembler);
 	probes_deinit(&kernel->probes);
 	kernel_btf_deinit(&kernel->types);
 	kallsyms_deinit(&kernel->kallsyms);
 	free(kernel);
 }
 
-/* A variable that this kernel lacks gives `fallback`. */
-static int read_flag(const struct kernel *kernel, const char *name, int fallback)
+/* False if kallsyms lacks it. */
+static bool read_flag(const struct kernel *kernel, const char *name)
 {
 	int value;
 
-	return probes_read_variable(&kernel->probes, name, &value, sizeof(value)) ? fallback :
-										    value;
+	return !probes_read_variable(&kernel->probes, name, &value, sizeof(value)) && value;
+}
+
+/* The sysctl tells too, but waits for ftrace_lock, which is held throughout a wide attach. */
+static bool ftrace_is_dead(const struct kernel *kernel)
+{
+	autofree char *text = NULL;
+
+	if (kernel_has(kernel, FEATURE_VARIABLES))
+		return read_flag(kernel, "ftrace_disabled");
+	return file_read(FTRACE_SYSCTL, 64, &text) == -ENODEV;
 }
 
 bool kernel_ftrace_is_switched_off(const struct kernel *kernel)
 {
-	return !read_flag(kernel, "ftrace_enabled", true) &&
-	       !read_flag(kernel, "ftrace_disabled", false);
+	int enabled;
+
+	return !probes_read(&kernel->probes, kernel->ftrace_enabled, &enabled, sizeof(enabled)) &&
+	       !enabled && !ftrace_is_dead(kernel);
 }
 
 int kernel_check_ftrace(const struct kernel *kernel)
@@ -170,8 +186,7 @@ int kernel_check_ftrace(const struct kernel *kernel)
 	bool needs_graph = kernel_has(kernel, FEATURE_KPROBE_SESSIONS) &&
 			   !kernel_has(kernel, FEATURE_RETURN_POOL);
 
-	if (read_flag(kernel, "ftrace_disabled", false) ||
-	    (needs_graph && read_flag(kernel, "kill_ftrace_graph", false)))
+	if (ftrace_is_dead(kernel) || (needs_graph && read_flag(kernel, "kill_ftrace_graph")))
 		return fail(ENODEV, "ftrace has shut itself down after a fault, and no probe runs "
 				    "without it; dmesg says why, and only a reboot brings it back");
 	if (kernel_ftrace_is_switched_off(kernel))

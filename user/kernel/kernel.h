@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "kernel/features.h"
+#include "kernel/variables.h"
 #include "model/limits.h"
 #include "symbols/debug_file.h"
 
@@ -16,12 +17,18 @@ struct kernel {
 	struct kernel_btf types;
 	struct probes probes;
 	struct features features;
-	struct disassembler *disassembler;
+	struct per_cpu_variables per_cpu;
+	uint64_t ftrace_enabled; /* the address of that sysctl, or 0 */
 };
 
 static inline bool kernel_has(const struct kernel *kernel, enum feature feature)
 {
 	return kernel->features.has[feature];
+}
+
+static inline bool kernel_offers(const struct kernel *kernel, enum link_kind link)
+{
+	return kernel_has(kernel, link_features[link]);
 }
 
 /* NULL if this process may load tracing programs; else the capabilities that it lacks. */

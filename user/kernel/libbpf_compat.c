@@ -3,16 +3,17 @@
 
 #include <sys/syscall.h>
 
+static struct bpf_insn nothing[] = {
+	{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
+	{ .code = BPF_JMP | BPF_EXIT },
+};
+
 /* libbpf_probe_bpf_prog_type() cannot choose the attach type. */
 int compat_load_empty_program(enum bpf_prog_type type, int attach_type)
 {
-	static const struct bpf_insn nothing[] = {
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
-		{ .code = BPF_JMP | BPF_EXIT },
-	};
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type);
 
-	return bpf_prog_load(type, NULL, PROGRAM_LICENSE, nothing, 2, &options);
+	return bpf_prog_load(type, NULL, PROGRAM_LICENSE, nothing, ARRAY_SIZE(nothing), &options);
 }
 
 /* The part of union bpf_attr that makes a link, with the kinds that libbpf 1.1 does not know. */
@@ -47,13 +48,15 @@ int compat_link_fentry_multi(int program, int attach_type, const uint32_t *btf_i
 						 .multi = { btf_ids, cookies, count } });
 }
 
-int compat_link_kprobe_session(int program, const uint64_t *addresses, const uint64_t *cookies,
-			       uint32_t count)
+int compat_link_kprobes(int program, int attach_type, bool returns, const uint64_t *addresses,
+			const uint64_t *cookies, uint32_t count)
 {
+	uint32_t flags = returns ? BPF_F_KPROBE_MULTI_RETURN : 0;
+
 	return make_link(
 		&(struct link_request){ .program = program,
-					.attach_type = ATTACH_KPROBE_SESSION,
-					.kprobes = { 0, count, NULL, addresses, cookies } });
+					.attach_type = attach_type,
+					.kprobes = { flags, count, NULL, addresses, cookies } });
 }
 
 int compat_link_misses(int link, uint64_t *misses)
@@ -90,6 +93,15 @@ int compat_handle_sections(const char *prefix, libbpf_prog_prepare_load_fn_t pre
 	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = prepare);
 
 	if (handler <= 0)
-		handler = libbpf_register_prog_handler(prefix, BPF_PROG_TYPE_TRACING, 0, &options);
+		handler = libbpf_register_prog_handler(prefix, BPF_PROG_TYPE_RAW_TRACEPOINT, 0,
+						       &options);
 	return handler < 0 ? handler : 0;
+}
+
+/* libbpf relocates only the programs that it is going to load. */
+int compat_skip_load(struct bpf_program *program, struct bpf_prog_load_opts *options)
+{
+	options->func_info = options->line_info = NULL;
+	options->func_info_cnt = options->line_info_cnt = 0;
+	return bpf_program__set_insns(program, nothing, ARRAY_SIZE(nothing));
 }

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "kernel/variables.h"
 
 static int ascending(const void *left, const void *right)
 {
@@ -23,7 +24,7 @@ static int ascending(const void *left, const void *right)
 /* Reading the sysctl fails once ftrace has shut itself down, and then there is no more to lose. */
 static bool is_switched_off(void)
 {
-	autoclose int sysctl = open("/proc/sys/kernel/ftrace_enabled", O_RDONLY | O_CLOEXEC);
+	autoclose int sysctl = open(FTRACE_SYSCTL, O_RDONLY | O_CLOEXEC);
 	char digit;
 
 	return read(sysctl, &digit, 1) == 1 && digit == '0';

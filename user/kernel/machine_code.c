@@ -1,9 +1,21 @@
 /* Reads and decodes the code of the running kernel. */
 #include "kernel/machine_code.h"
 
+#define LARGEST_CALL_THUNK 16
+
 void machine_code_deinit(struct machine_code *self)
 {
 	free(self->bytes);
+}
+
+/* Under retbleed=stuff, a call leads to a few instructions in the padding before its function. */
+static uint64_t past_call_thunk(const struct kallsyms *kallsyms, uint64_t target)
+{
+	const struct symbol *next = kallsyms_around(kallsyms, target) ?
+					    NULL :
+					    kallsyms_around(kallsyms, target + LARGEST_CALL_THUNK);
+
+	return next ? next->address : target;
 }
 
 bool machine_code_at(struct machine_code *self, const struct symbol *symbol, uint64_t address,
@@ -16,18 +28,19 @@ bool machine_code_at(struct machine_code *self, const struct symbol *symbol, uin
 		free(self->bytes);
 		self->symbol = symbol;
 		self->bytes = must_alloc(symbol->size, 1);
-		if (probes_read(&self->kernel->probes, symbol->address, self->bytes,
-				symbol->size)) {
+		if (probes_read(self->probes, symbol->address, self->bytes, symbol->size)) {
 			free(self->bytes);
 			self->bytes = NULL;
 		}
 	}
 	if (!self->bytes || offset >= symbol->size ||
-	    !arch_decode(self->kernel->disassembler, self->bytes + offset, symbol->size - offset,
+	    !arch_decode(self->probes->disassembler, self->bytes + offset, symbol->size - offset,
 			 address, instruction))
 		return false;
-	if (symbol->traceable && IS_HOOK_OFFSET(offset))
+	if (symbol->traceable && offset == symbol->hook)
 		*instruction = (struct instruction){ .size = instruction->size };
+	if (instruction->target - symbol->address >= symbol->size && instruction->target)
+		instruction->target = past_call_thunk(self->probes->kallsyms, instruction->target);
 	return true;
 }
 
@@ -36,9 +49,9 @@ bool is_continuation(const struct symbol *symbol)
 	return strstr(symbol->name, ".cold") || strncmp(symbol->name, "__SCT__", 7) == 0;
 }
 
-struct symbol *branch_target(const struct kernel *kernel, const struct instruction *branch)
+struct symbol *branch_target(const struct kallsyms *kallsyms, const struct instruction *branch)
 {
-	struct symbol *symbol = kallsyms_around(&kernel->kallsyms, branch->target);
+	struct symbol *symbol = kallsyms_around(kallsyms, branch->target);
 
 	return symbol && !strstr(symbol->name, INDIRECT_THUNK_PREFIX) ? symbol : NULL;
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "kernel/kernel.h"
+#include "kernel/probes.h"
 
-/* All zeroes, with `kernel` set, is the start. */
+/* All zeroes, with `probes` set, is the start. */
 struct machine_code {
-	const struct kernel *kernel;
+	const struct probes *probes;
 	const struct symbol *symbol; /* whose code `bytes` holds */
 	uint8_t *bytes;
 };
@@ -15,7 +15,7 @@ void machine_code_deinit(struct machine_code *code);
 
 /*
  * Decodes the instruction at `address`, which lies in `symbol`. ftrace's hook reads as a no-op,
- * whoever has patched it. On failure, `*instruction` is a one-byte no-op: after an instruction that
+ * whoever has patched it. On failure, `*instruction` is a short no-op: after an instruction that
  * is newer than the disassembler, decoding soon falls into step again.
  */
 bool machine_code_at(struct machine_code *code, const struct symbol *symbol, uint64_t address,
@@ -25,4 +25,4 @@ bool machine_code_at(struct machine_code *code, const struct symbol *symbol, uin
 bool is_continuation(const struct symbol *symbol);
 
 /* The function that a call or jump leads to; NULL if it is indirect, by a retpoline too. */
-struct symbol *branch_target(const struct kernel *kernel, const struct instruction *branch);
+struct symbol *branch_target(const struct kallsyms *kallsyms, const struct instruction *branch);

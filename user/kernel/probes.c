@@ -6,10 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "kernel/libbpf_compat.h"
 #include "probe.skel.h"
-
-#define IRQ_SAMPLE_TRIES 500
 
 /* Returns the program's result, or a negative errno. */
 static int run(const struct bpf_program *probe, uint64_t first, uint64_t second)
@@ -43,12 +40,21 @@ static int print_library_log(enum libbpf_print_level level, const char *format, 
 	return log_verbose && level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;
 }
 
-int probes_init(struct probes *self, const struct kallsyms *kallsyms)
+int probes_init(struct probes *self, const struct kernel_btf *types,
+		const struct kallsyms *kallsyms)
 {
 	libbpf_set_print(print_library_log);
-	*self = (struct probes){ probe_bpf__open(), kallsyms };
 
-	int error = self->bpf ? compat_load_skeleton(self->bpf->skeleton) : -errno;
+	int error = program_templates_init();
+
+	*self = (struct probes){ .bpf = error ? NULL : probe_bpf__open(),
+				 .templates = NEW(struct program_templates),
+				 .kallsyms = kallsyms,
+				 .disassembler = disassembler_create() };
+	error = error ?:
+			!self->bpf ?
+			-errno :
+			program_templates_load(self->templates, types, self->bpf->skeleton);
 
 	if (error && is_locked_down())
 		return fail(EPERM,
@@ -61,13 +67,13 @@ int probes_init(struct probes *self, const struct kallsyms *kallsyms)
 	if (error)
 		return fail_errno(error,
 				  "this kernel cannot load BPF tracing programs (-v says why); it "
-				  "needs Linux 6.1 or later, with CONFIG_FUNCTION_TRACER, "
-				  "CONFIG_BPF_JIT and CONFIG_KALLSYMS_ALL");
+				  "needs Linux 6.1 or later, with CONFIG_FUNCTION_TRACER and "
+				  "CONFIG_BPF_JIT");
 	error = run(self->bpf->progs.identify, 0, 0);
 	if (error)
 		return fail_errno(error, "cannot run a BPF program");
 
-	const struct probe_results *results = &self->bpf->bss->results;
+	const struct probe_results *results = self->results = &self->bpf->bss->results;
 
 	/* Our clock is read second, so that kernel_now() errs on the early side. */
 	self->clock_offset = (int64_t)(results->now - clock_now());
@@ -81,6 +87,10 @@ int probes_init(struct probes *self, const struct kallsyms *kallsyms)
 void probes_deinit(struct probes *self)
 {
 	probe_bpf__destroy(self->bpf);
+	if (self->templates)
+		program_templates_deinit(self->templates);
+	free(self->templates);
+	disassembler_destroy(self->disassembler);
 }
 
 int probes_read(const struct probes *self, uint64_t address, void *buffer, size_t size)
@@ -90,7 +100,7 @@ int probes_read(const struct probes *self, uint64_t address, void *buffer, size_
 
 		if (run(self->bpf->progs.peek, address + done, part) != 0)
 			return -EFAULT;
-		memcpy((char *)buffer + done, self->bpf->bss->results.peeked, part);
+		memcpy((char *)buffer + done, self->results->peeked, part);
 	}
 	return 0;
 }
@@ -104,54 +114,26 @@ int probes_read_variable(const struct probes *self, const char *name, void *valu
 
 int probes_find_counters(const struct probes *self, int program, struct program_counters *counters)
 {
-	const struct probe_results *results = &self->bpf->bss->results;
-
 	if (run(self->bpf->progs.find_counters, program, 0))
 		return fail(EFAULT, "cannot find the kernel's count of skipped programs, so losses "
 				    "would go unseen");
-	*counters = (struct program_counters){ results->guard, results->misses };
+	*counters = (struct program_counters){ self->results->guard, self->results->misses };
 	return 0;
 }
 
-int probes_sample_interrupt(const struct probes *self, uint32_t wanted)
+uint64_t probes_word(const struct probes *self, uint64_t address)
 {
-	const volatile uint32_t *seen = &self->bpf->bss->results.irq_bits;
-	struct bpf_link *link = bpf_program__attach(self->bpf->progs.sample_interrupt);
+	uint64_t word;
 
-	if (!link)
-		return fail_errno(errno, "cannot attach to the timer tracepoint");
-	for (int i = 0; i < IRQ_SAMPLE_TRIES && !(*seen & wanted); i++)
-		clock_sleep(NS_PER_MS);
-	bpf_link__destroy(link);
-	if (!(*seen & wanted))
-		return fail(ENODATA, "cannot tell interrupts from tasks: no timer showed in the "
-				     "preempt count");
-	return (int)(*seen & wanted);
+	return probes_read(self, address, &word, sizeof(word)) ? 0 : word;
 }
 
-int probes_sample_call_site(const struct probes *self)
+uint64_t probes_find_sysctl(const struct probes *self, int sysctl)
 {
-	const struct probe_results *results = &self->bpf->bss->results;
-	const struct symbol *sampled = kallsyms_find(self->kallsyms, SYSCALL_PREFIX "getpgid");
-	struct bpf_link *link = bpf_program__attach(self->bpf->progs.sample_call_site);
+	return run(self->bpf->progs.find_sysctl, sysctl, 0) ? 0 : self->results->sysctl;
+}
 
-	if (!link)
-		return fail_errno(errno, "cannot attach fentry programs");
-	getpgid(0);
-	bpf_link__destroy(link);
-	if (!results->site)
-		return fail(ENODEV,
-			    "a probe was attached to getpgid(), and did not run when that was "
-			    "called; a live patch or a seccomp filter may be in the way");
-
-	/* The unwinder starts in the program. The site is the first frame that is not ours. */
-	for (size_t i = 0; i < ARRAY_SIZE(results->unwound); i++) {
-		const struct symbol *symbol =
-			kallsyms_around(self->kallsyms, results->unwound[i] - 1);
-
-		if (symbol && sampled && symbol->address != sampled->address &&
-		    !strstr(symbol->name, "bpf_"))
-			return results->unwound[i] == results->site;
-	}
-	return false;
+bool probes_is_runqueue(const struct probes *self, uint64_t address)
+{
+	return run(self->bpf->progs.is_runqueue, address, 0) == 1;
 }

@@ -1,11 +1,14 @@
 /* Looks into the running kernel, through small BPF programs that run at our request. */
 #pragma once
 
-#include "symbols/kallsyms.h"
+#include "kernel/program.h"
 
 struct probes {
 	struct probe_bpf *bpf;
+	struct probe_results *results; /* which the programs share with us */
+	struct program_templates *templates; /* of the trials */
 	const struct kallsyms *kallsyms;
+	struct disassembler *disassembler;
 	/* How the kernel sees this process. */
 	uint64_t pid_namespace;
 	uint32_t pid_level;
@@ -15,12 +18,21 @@ struct probes {
 };
 
 /* `kallsyms` may be read later. Logs. */
-int probes_init(struct probes *probes, const struct kallsyms *kallsyms);
+int probes_init(struct probes *probes, const struct kernel_btf *types,
+		const struct kallsyms *kallsyms);
 void probes_deinit(struct probes *probes);
 
 /* These copy kernel memory, and do not log. */
 int probes_read(const struct probes *probes, uint64_t address, void *buffer, size_t size);
 int probes_read_variable(const struct probes *probes, const char *name, void *value, size_t size);
+/* 0 if it cannot be read. */
+uint64_t probes_word(const struct probes *probes, uint64_t address);
+
+/* The address of the variable behind an open file of /proc/sys, or 0. */
+uint64_t probes_find_sysctl(const struct probes *probes, int sysctl);
+
+/* Whether a per-CPU address is that of `runqueues`. */
+bool probes_is_runqueue(const struct probes *probes, uint64_t address);
 
 /* Per-CPU addresses in a loaded program. */
 struct program_counters {
@@ -31,12 +43,3 @@ struct program_counters {
 /* Logs. */
 int probes_find_counters(const struct probes *probes, int program,
 			 struct program_counters *counters);
-
-/* Returns the bits of `wanted` that are set in a timer interrupt's preempt count. Logs. */
-int probes_sample_interrupt(const struct probes *probes, uint32_t wanted);
-
-/*
- * Traces one call with fexit. Returns whether the call site that the collector would find is the
- * one that the kernel's unwinder finds. Logs if the program does not run at all.
- */
-int probes_sample_call_site(const struct probes *probes);

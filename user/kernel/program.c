@@ -1,8 +1,7 @@
-/* Loads the entry and exit programs as often as the links need them, and makes those links. */
+/* Loads programs as often as their links need them, and makes those links. */
 #include "kernel/program.h"
 
 #include "abi.h"
-#include "arch/arch.h"
 #include "base/file.h"
 
 #define VERIFIER_LOG_SIZE (8 << 20)
@@ -12,7 +11,24 @@
 /* libbpf gives a section handler no pointer of ours. */
 static struct program_templates *being_filled;
 
-enum binding { CONSTANT = BPF_ALU | BPF_MOV | BPF_K, KFUNC = BPF_JMP | BPF_CALL };
+static const struct {
+	const char *name;
+	enum bpf_prog_type type;
+	int attach_type, multi_attach_type;
+} roles[PROGRAM_ROLES] = {
+	[PROGRAM_ENTRY] = { "entry", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, ATTACH_FENTRY_MULTI },
+	[PROGRAM_EXIT] = { "exit", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, ATTACH_FEXIT_MULTI },
+	[PROGRAM_SESSION] = { "session", BPF_PROG_TYPE_KPROBE, ATTACH_KPROBE_SESSION },
+	[PROGRAM_KPROBE_ENTRY] = { "kprobe_entry", BPF_PROG_TYPE_KPROBE, BPF_TRACE_KPROBE_MULTI },
+	[PROGRAM_KPROBE_EXIT] = { "kprobe_exit", BPF_PROG_TYPE_KPROBE, BPF_TRACE_KPROBE_MULTI },
+	[PROGRAM_TIMER] = { "timer", BPF_PROG_TYPE_RAW_TRACEPOINT },
+};
+
+enum binding {
+	CONSTANT = BPF_ALU | BPF_MOV | BPF_K,
+	SUBTRAHEND = BPF_ALU | BPF_SUB | BPF_K,
+	KFUNC = BPF_JMP | BPF_CALL,
+};
 
 /* Replaces one of abi.h's placeholders by a constant, or by the BTF id of a kfunc. */
 static void fill_in(struct bpf_insn *instructions, size_t count, enum binding binding,
@@ -26,31 +42,26 @@ static void fill_in(struct bpf_insn *instructions, size_t count, enum binding bi
 	}
 }
 
+/* The kernel looks up each variable in kallsyms before it finds out that the code is dead. */
+static void forget_variables(struct bpf_insn *instructions, size_t count)
+{
+	for (struct bpf_insn *at = instructions; at < instructions + count; at++) {
+		if (at->code == (BPF_LD | BPF_IMM | BPF_DW) && at->src_reg == BPF_PSEUDO_BTF_ID)
+			at->src_reg = 0;
+	}
+}
+
 /* libbpf calls this just before it loads a program, with everything relocated. */
 static int keep_template(struct bpf_program *program, struct bpf_prog_load_opts *options,
 			 long cookie)
 {
-	struct program_templates *templates = being_filled;
-	const char *role = strchr(bpf_program__section_name(program), '/') + 1;
-	struct program_template *template = strcmp(role, "entry") == 0 ? &templates->entry :
-					    strcmp(role, "exit") == 0  ? &templates->exit :
-									 &templates->session;
-	struct bpf_insn *instructions = (struct bpf_insn *)bpf_program__insns(program);
+	const char *name = strchr(bpf_program__section_name(program), '/') + 1;
+	const struct bpf_insn *instructions = bpf_program__insns(program);
+	struct program_template *template = being_filled->of;
 
+	while (strcmp(roles[template - being_filled->of].name, name) != 0)
+		template ++;
 	template->count = bpf_program__insn_cnt(program);
-	if (template == &templates->session) {
-		options->expected_attach_type = ATTACH_KPROBE_SESSION;
-		fill_in(instructions, template->count, KFUNC, CALL_SESSION_IS_RETURN,
-			kernel_btf_function(templates->types, "bpf_session_is_return"));
-		fill_in(instructions, template->count, KFUNC, CALL_SESSION_COOKIE,
-			kernel_btf_function(templates->types, "bpf_session_cookie"));
-	} else {
-		options->expected_attach_type =
-			template == &templates->entry ? BPF_TRACE_FENTRY : BPF_TRACE_FEXIT;
-		/* libbpf loads the template too, so it needs some function to be for. */
-		options->attach_btf_id =
-			kernel_btf_function(templates->types, SYSCALL_PREFIX "getpgid");
-	}
 	template->name = bpf_program__name(program);
 	template->instructions = must_copy(instructions, template->count * sizeof(*instructions));
 	template->functions = must_copy(options->func_info, (size_t)options->func_info_cnt *
@@ -62,7 +73,7 @@ static int keep_template(struct bpf_program *program, struct bpf_prog_load_opts 
 		.func_info_cnt = options->func_info_cnt,
 		.func_info_rec_size = options->func_info_rec_size,
 	};
-	return 0;
+	return compat_skip_load(program, options);
 }
 
 int program_templates_init(void)
@@ -80,28 +91,48 @@ int program_templates_load(struct program_templates *templates, const struct ker
 
 void program_templates_deinit(struct program_templates *templates)
 {
-	struct program_template *all[] = { &templates->entry, &templates->exit,
-					   &templates->session };
-
-	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
-		free(all[i]->instructions);
-		free(all[i]->functions);
+	for (int role = 0; role < PROGRAM_ROLES; role++) {
+		free(templates->of[role].instructions);
+		free(templates->of[role].functions);
 	}
 }
 
-int program_load(const struct program_template *template, const struct program_target *target)
+static int attach_type_of(enum program_role role, bool multi)
 {
+	return multi ? roles[role].multi_attach_type : roles[role].attach_type;
+}
+
+static struct bpf_insn *specialise(const struct program_templates *templates,
+				   enum program_role role, const struct program_target *target)
+{
+	size_t count = templates->of[role].count;
+	struct bpf_insn *made = must_copy(templates->of[role].instructions, count * sizeof(*made));
+
+	fill_in(made, count, CONSTANT, LOADED_PROGRAM_ID, target->program_id);
+	fill_in(made, count, CONSTANT, LOADED_TAG, target->tag);
+	fill_in(made, count, CONSTANT, LOADED_COUNT_BY_ADDRESS, target->count_by_address);
+	fill_in(made, count, SUBTRAHEND, LOADED_PREEMPT_SHARE, target->preempt_share);
+	fill_in(made, count, SUBTRAHEND, LOADED_EXIT_SHARE, target->exit_share);
+	if (target->count_by_address)
+		forget_variables(made, count);
+	if (role == PROGRAM_SESSION) {
+		fill_in(made, count, KFUNC, CALL_SESSION_IS_RETURN,
+			kernel_btf_function(templates->types, "bpf_session_is_return"));
+		fill_in(made, count, KFUNC, CALL_SESSION_COOKIE,
+			kernel_btf_function(templates->types, "bpf_session_cookie"));
+	}
+	return made;
+}
+
+int program_load(const struct program_templates *templates, enum program_role role,
+		 const struct program_target *target)
+{
+	const struct program_template *template = &templates->of[role];
 	struct bpf_prog_load_opts options = template->options;
-	autofree struct bpf_insn *instructions =
-		must_copy(template->instructions, template->count * sizeof(*instructions));
+	autofree struct bpf_insn *instructions = specialise(templates, role, target);
+	enum bpf_prog_type type = roles[role].type;
 
-	enum bpf_prog_type type = target->attach_type == ATTACH_KPROBE_SESSION ?
-					  BPF_PROG_TYPE_KPROBE :
-					  BPF_PROG_TYPE_TRACING;
-
-	fill_in(instructions, template->count, CONSTANT, LOADED_PROGRAM_ID, target->program_id);
-	fill_in(instructions, template->count, CONSTANT, LOADED_TAG, target->tag);
-	options.expected_attach_type = target->attach_type;
+	options.expected_attach_type = attach_type_of(role, target->multi);
 	options.attach_btf_id = target->btf_id;
 	options.attach_btf_obj_fd = target->module_btf;
 
@@ -127,11 +158,20 @@ int program_load(const struct program_template *template, const struct program_t
 	return program;
 }
 
-int program_link(int program, int attach_type, uint64_t cookie)
+int program_link(int program, enum program_role role, const struct link_targets *targets)
 {
-	LIBBPF_OPTS(bpf_link_create_opts, options, .tracing.cookie = cookie);
+	if (role == PROGRAM_TIMER)
+		return bpf_raw_tracepoint_open("hrtimer_expire_entry", program);
 
-	return bpf_link_create(program, 0, attach_type, &options);
+	int attach_type = attach_type_of(role, targets->multi);
+	LIBBPF_OPTS(bpf_link_create_opts, options, .tracing.cookie = targets->cookies[0]);
+
+	if (roles[role].type == BPF_PROG_TYPE_KPROBE)
+		return compat_link_kprobes(program, attach_type, role == PROGRAM_KPROBE_EXIT,
+					   targets->addresses, targets->cookies, targets->count);
+	return targets->multi ? compat_link_fentry_multi(program, attach_type, targets->btf_ids,
+							 targets->cookies, targets->count) :
+				bpf_link_create(program, 0, attach_type, &options);
 }
 
 int program_open_module_btf(const char *module)

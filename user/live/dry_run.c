@@ -11,7 +11,7 @@ void dry_run_print(const struct plan *plan, const struct collector_options *opti
 	array_each(point, &plan->points) {
 		const struct symbol *symbol = point->symbol;
 
-		writer_format(writer, "%-12s  %-6s  %s%s%s%s\n", link_kind_names[point->link],
+		writer_format(writer, "%-12s  %-6s  %s%s%s%s\n", link_name(point->link),
 			      point->roles & ROLE_HIDDEN	       ? "hidden" :
 			      point->roles & ROLE_ROOT && plan->rooted ? "root" :
 									 "traced",
@@ -21,8 +21,7 @@ void dry_run_print(const struct plan *plan, const struct collector_options *opti
 	writer_format(writer, "# functions: %zu", plan->points.count);
 	for (int link = 0; link < LINK_KINDS; link++) {
 		if (plan->linked[link])
-			writer_format(writer, ", %zu by %s", plan->linked[link],
-				      link_kind_names[link]);
+			writer_format(writer, ", %zu by %s", plan->linked[link], link_name(link));
 	}
 	writer_format(writer,
 		      "\n# copies: %u of each exit program, %u of each entry program\n# kernel "

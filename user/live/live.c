@@ -7,14 +7,17 @@
 #include "base/claims.h"
 #include "collect/guard.h"
 #include "collect/histogram.h"
+#include "kernel/trials.h"
 #include "live/learn.h"
 #include "live/signals.h"
 #include "live/tasks.h"
+#include "plan/plan_trials.h"
 
 #define POLL_INTERVAL (10 * NS_PER_MS)
 #define TASK_CHECK_INTERVAL (200 * NS_PER_MS)
 #define HEALTH_CHECK_INTERVAL NS_PER_SECOND
 #define AGENT_NICENESS (-10)
+#define PATCHED_SHOWN 3
 
 struct live_state {
 	struct live live;
@@ -65,7 +68,8 @@ static int make_plan(struct live_state *self)
 {
 	const struct histogram *histogram = self->options->collector.histogram;
 	struct plan *plan = &self->live.plan;
-	int error = plan_init(plan, &self->live.selection, &self->options->plan);
+	int error =
+		plan_init(plan, &self->live.selection, &self->options->plan, self->request.needs);
 
 	self->names.completeness = COMPLETENESS_UNKNOWN;
 	if (!error && histogram)
@@ -74,6 +78,24 @@ static int make_plan(struct live_state *self)
 		return error;
 	array_each(point, &plan->points)
 		point->fetch = fetch_mask(live_names_function(&self->names, point)->prototype);
+	return 0;
+}
+
+/* Tries each kind of link that the plan has, and plans again until all of them work. */
+static int try_plan(struct live_state *self)
+{
+	struct plan *plan = &self->live.plan;
+
+	for (int verdict; (verdict = plan_try(plan, self->live.kernel, self->options->plan.attach,
+					      self->request.needs));) {
+		if (verdict < 0)
+			return verdict;
+		plan_deinit(plan);
+		verdict = make_plan(self);
+		if (verdict)
+			return verdict;
+	}
+	self->names.sites = plan_finds_sites(plan, self->request.needs);
 	return 0;
 }
 
@@ -132,14 +154,25 @@ static void announce(const struct live_state *self)
 {
 	const struct debug_options *debug = &self->debug_info.options;
 	const struct kernel *kernel = self->live.kernel;
+	size_t patched = 0;
 
-	if (!kernel->features.call_sites)
-		notice("this kernel lays out its trampolines in a new way, so there are no call "
-		       "sites or inline frames");
-	if (!self->debug_info.kernel && (debug->mode != INLINE_OFF || debug->lines))
-		notice("no DWARF for Linux %s, so no inline frames or source "
-		       "lines; " DEBUG_INFO_ADVICE " (--no-inline silences this)",
-		       kernel->system.release);
+	if (!self->debug_info.kernel && (debug->mode != INLINE_OFF || debug->lines)) {
+		autofree char *advice = debug_info_advice(kernel->system.release);
+
+		notice("no DWARF for Linux %s, so no inline frames or source lines; %s "
+		       "(--no-inline "
+		       "silences this)",
+		       kernel->system.release, advice);
+	}
+	array_each(point, &self->live.plan.points) {
+		if (point->symbol->live_patched && patched++ < PATCHED_SHOWN)
+			notice("a live patch has replaced %s: its calls run the code of the "
+			       "patch's "
+			       "module",
+			       point->symbol->name);
+	}
+	if (patched > PATCHED_SHOWN)
+		notice("live patches have replaced %zu more", patched - PATCHED_SHOWN);
 	if (!self->request.targeted && kernel->probes.pid_level)
 		notice("tracing all tasks from inside a pid namespace, so thread ids are the "
 		       "host's");
@@ -219,7 +252,7 @@ static int learn(struct live_state *self, source_pump *pump)
 		return 1;
 	}
 	plan_deinit(&live->plan);
-	return make_plan(self) ?: attach_collector(self);
+	return make_plan(self) ?: try_plan(self) ?: attach_collector(self);
 }
 
 static void *index_dwarf(void *dwarf)
@@ -237,7 +270,7 @@ static int attach(struct source *source, source_pump *pump)
 	int error = (list ? claim_check_output(list) : 0) ?: kernel_check_ftrace(live->kernel);
 	pthread_t indexer;
 
-	error = error ?: features_try(&live->kernel->features, &live->kernel->probes);
+	error = error ?: try_plan(self) ?: trials_try_interrupt(live->kernel);
 	if (error)
 		return error;
 	announce(self);
@@ -339,11 +372,10 @@ static int finish(struct source *source, struct event_sink *out, int error, bool
 	if (command_ended)
 		command_report_daemons(&self->live.command);
 
-	struct event last = { .kind = EVENT_LOSS,
-			      .loss = LOSS_GUARD,
-			      .lost_calls = guard_finish(&self->guard) };
+	struct event last = { .kind = EVENT_LOSS, .loss = LOSS_GUARD };
+	int uncounted = guard_finish(&self->guard, &last.lost_calls);
 
-	error = error ?: last.lost_calls == UNKNOWN_COUNT ? -EIO : collector_check(self->collector);
+	error = error ?: uncounted ?: collector_check(self->collector);
 	error = drain_finish(self->drain, kernel_now(kernel)) ?: error;
 	last.at.time = kernel_now(kernel);
 	out->put(out, &last);
@@ -420,10 +452,11 @@ uint64_t live_started_at(const struct live *live)
 int live_count_losses(const struct live *live, uint64_t lost[LOSSES])
 {
 	const struct live_state *self = state_of(&live->source);
-	uint64_t skipped = guard_bound(&self->guard);
+	uint64_t skipped;
+	int error = guard_bound(&self->guard, &skipped);
 
-	if (skipped == UNKNOWN_COUNT)
-		return -EIO;
+	if (error)
+		return error;
 	lost[LOSS_NO_EXIT] = self->collector->state->untimed;
 	lost[LOSS_GUARD] = MAX(lost[LOSS_GUARD], skipped);
 	return 0;

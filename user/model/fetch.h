@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #define MAX_ARG_WORDS 12
+#define SYSCALL_ARGS 6
 #define FETCH_ARGS 6 /* strings are fetched for the first words only */
 #define STRING_SIZE 128
 #define MAX_ERRNO 4095

@@ -1,16 +1,16 @@
 # pprof's messages, and the script that goes into a flame graph.
 
-OBJECTS += build/proto/pprof.pb-c.o
-GENERATED += build/proto/pprof.pb-c.h
-USER_FLAGS += -isystem build/proto
+OBJECTS += $(BUILD)/proto/pprof.pb-c.o
+GENERATED += $(BUILD)/proto/pprof.pb-c.h
+USER_FLAGS += -isystem $(BUILD)/proto
 
-build/proto/%.pb-c.c build/proto/%.pb-c.h: user/output/%.proto
+$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/output/%.proto
 	$(call step,PROTO) protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-build/proto/%.o: build/proto/%.c Makefile
+$(BUILD)/proto/%.o: $(BUILD)/proto/%.c Makefile
 	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -c -o $@ $<
 
-build/sanitized/proto/%.o: build/proto/%.c Makefile
+$(BUILD)/sanitized/proto/%.o: $(BUILD)/proto/%.c Makefile
 	$(call step,CC) $(CC) $(USER_FLAGS) $(SANITIZE) -c -o $@ $<
 
-build/user/output/flamegraph.o build/sanitized/user/output/flamegraph.o: user/output/flamegraph.js
+$(BUILD)/user/output/flamegraph.o $(BUILD)/sanitized/user/output/flamegraph.o: user/output/flamegraph.js

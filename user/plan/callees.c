@@ -49,7 +49,7 @@ uint8_t *callees_find(const struct selection *selection, unsigned int levels, si
 	const struct kallsyms *kallsyms = &selection->kernel->kallsyms;
 	size_t count = kallsyms->symbols.count, found = 0;
 	struct walk walk = { selection, memset(must_alloc(count, 1), NOT_A_CALLEE, count),
-			     .code.kernel = selection->kernel };
+			     .code.probes = &selection->kernel->probes };
 
 	for (size_t i = 0; i < count; i++) {
 		if (selection->roles[i] & ROLE_ROOT) {

@@ -28,8 +28,6 @@
 
 _Static_assert(POOL_PER_CALL >= TASK_SLOTS, "sleepers must not empty the pool");
 
-const char *const link_kind_names[LINK_KINDS] = { "fentry", "fentry.multi", "kprobe.multi" };
-
 uint32_t plan_kprobe_entries(const struct kernel *kernel, uint32_t functions)
 {
 	uint32_t cpus = kernel->possible_cpus;
@@ -51,7 +49,8 @@ static uint64_t return_pool_memory(const struct kernel *kernel, uint32_t functio
 	uint64_t instances = 2 * cpus * plan_kprobe_entries(kernel, functions);
 	uint64_t queue = UINT64_C(1) << (64 - __builtin_clzll(instances - 1));
 
-	return RETURN_INSTANCE_BYTES * instances + sizeof(void *) * cpus * queue;
+	return RETURN_INSTANCE_BYTES * instances +
+	       (kernel_has(kernel, FEATURE_POOL_QUEUES) ? sizeof(void *) * cpus * queue : 0);
 }
 
 static uint64_t return_pools_memory(const struct kernel *kernel, size_t functions)
@@ -86,10 +85,16 @@ static uint64_t estimate_memory(const struct plan *plan)
 	       kprobe_memory(plan);
 }
 
+static bool is_live_patched(const struct kernel *kernel, struct symbol *symbol)
+{
+	return kallsyms_first_alias(&kernel->kallsyms, symbol)->live_patched;
+}
+
 static enum link_kind choose_link(const struct plan *plan, const struct probe_point *point,
 				  enum attach_choice choice)
 {
 	const struct kernel *kernel = plan->kernel;
+	bool multi = kernel_offers(kernel, LINK_FENTRY_MULTI);
 	size_t count = plan->points.count;
 
 	if (choice != ATTACH_AUTO)
@@ -98,10 +103,11 @@ static enum link_kind choose_link(const struct plan *plan, const struct probe_po
 						 LINK_FENTRY_MULTI;
 	if (!point->fentry_reaches || plan->only_kprobes)
 		return LINK_KPROBE;
-	if (kernel_has(kernel, FEATURE_KPROBE_SESSIONS) &&
-	    count > (kernel_has(kernel, FEATURE_FENTRY_MULTI) ? WIDE_PLAN : FEW_FUNCTIONS))
+	/* A trampoline on a patched function finds the patch where the call site should be. */
+	if (kernel_offers(kernel, LINK_KPROBE) &&
+	    (count > (multi ? WIDE_PLAN : FEW_FUNCTIONS) || is_live_patched(kernel, point->symbol)))
 		return LINK_KPROBE;
-	return kernel_has(kernel, FEATURE_FENTRY_MULTI) ? LINK_FENTRY_MULTI : LINK_FENTRY;
+	return multi ? LINK_FENTRY_MULTI : LINK_FENTRY;
 }
 
 static void fill(struct plan *plan, const struct selection *selection)
@@ -218,6 +224,35 @@ static int make_fit(struct plan *plan, struct selection *selection, bool may_nar
 	return 0;
 }
 
+/* A failed trial takes a kind of link away after the functions were chosen. */
+static int drop_unreachable(struct selection *selection)
+{
+	struct kernel *kernel = selection->kernel;
+	const struct symbol *example = NULL;
+	size_t count = 0;
+
+	array_each(symbol, &kernel->kallsyms.symbols) {
+		uint8_t *roles = &selection->roles[symbol - kernel->kallsyms.symbols.at];
+		const char *obstacle =
+			roles_need_probe(*roles) ?
+				likely_reach(kernel, selection->attach, symbol).obstacle :
+				NULL;
+
+		if (obstacle && (*roles & ROLE_NAMED))
+			return fail(ENOTSUP, "cannot trace '%s': %s; trace its callers instead",
+				    symbol->name, obstacle);
+		if (obstacle) {
+			*roles |= ROLE_NEVER;
+			example = symbol;
+			count++;
+		}
+	}
+	if (count)
+		notice("leaving out %zu functions that no other link reaches, such as %s", count,
+		       example->name);
+	return 0;
+}
+
 /* Takes the trampoline from each function whose code disagrees with its prototype. */
 static int confirm_prototypes(struct plan *plan, struct selection *selection)
 {
@@ -243,16 +278,34 @@ static int confirm_prototypes(struct plan *plan, struct selection *selection)
 
 static int check_choice(const struct kernel *kernel, enum attach_choice choice)
 {
-	if (choice == ATTACH_FENTRY_MULTI_ONLY && !kernel_has(kernel, FEATURE_FENTRY_MULTI))
+	if (choice == ATTACH_FENTRY_MULTI_ONLY && !kernel_offers(kernel, LINK_FENTRY_MULTI))
 		return fail(ENOTSUP, "this kernel has no fentry multi links; leave out --attach");
-	if (choice == ATTACH_KPROBE && !kernel_has(kernel, FEATURE_KPROBE_SESSIONS))
-		return fail(ENOTSUP,
-			    "this kernel has no kprobe.multi sessions, which need Linux 6.10 and "
-			    "CONFIG_FPROBE; leave out --attach");
+	if (choice == ATTACH_KPROBE && !kernel_offers(kernel, LINK_KPROBE))
+		return fail(ENOTSUP, "this kernel has no kprobe.multi, which needs CONFIG_FPROBE; "
+				     "leave out --attach");
 	return 0;
 }
 
-int plan_init(struct plan *plan, struct selection *selection, const struct plan_options *options)
+static bool any_trial_failed(const struct kernel *kernel)
+{
+	bool failed = false;
+
+	for (int link = 0; link < LINK_KINDS; link++)
+		failed |= kernel->features.trials[link].failure[0];
+	return failed;
+}
+
+/* By frame pointers, the kernel's unwinder misses the caller of a function with a trampoline. */
+static bool trampolines_hide_callers(const struct kernel *kernel)
+{
+	const struct trial *trials = kernel->features.trials;
+
+	return (trials[LINK_FENTRY].finds_sites && !trials[LINK_FENTRY].unwinds) ||
+	       (trials[LINK_FENTRY_MULTI].finds_sites && !trials[LINK_FENTRY_MULTI].unwinds);
+}
+
+int plan_init(struct plan *plan, struct selection *selection, const struct plan_options *options,
+	      unsigned int needs)
 {
 	const struct kernel *kernel = selection->kernel;
 	int error = check_choice(kernel, selection->attach);
@@ -260,15 +313,21 @@ int plan_init(struct plan *plan, struct selection *selection, const struct plan_
 	*plan = (struct plan){ .kernel = kernel,
 			       .copies = options->copies,
 			       .rooted = selection->rooted };
+	error = error ?: any_trial_failed(kernel) ? drop_unreachable(selection) : 0;
 	if (error)
 		return error;
+
+	bool may_use_kprobes =
+		selection->attach == ATTACH_AUTO && kernel_offers(kernel, LINK_KPROBE);
+
 	/* `--copies 1` asks for the cheapest link, and more for the fewest losses. */
-	plan->only_kprobes = selection->attach == ATTACH_AUTO && options->copies != 1 &&
-			     kernel_has(kernel, FEATURE_PREEMPTION) &&
-			     kernel_has(kernel, FEATURE_KPROBE_SESSIONS);
+	plan->only_kprobes =
+		may_use_kprobes && options->copies != 1 && kernel_has(kernel, FEATURE_PREEMPTION);
 	if (plan->only_kprobes && options->copies)
 		notice("using kprobe.multi, which loses nothing to preemption and so needs no "
 		       "copies; for those, add --attach fentry");
+	plan->only_kprobes |=
+		may_use_kprobes && (needs & HAS_BACKTRACES) && trampolines_hide_callers(kernel);
 	if (!plan->copies)
 		plan->copies = kernel_has(kernel, FEATURE_PREEMPTION) ? PREEMPTIBLE_COPIES : 1;
 	/* Entries get one more: a missed exit costs a duration, a missed entry a graph. */

@@ -6,10 +6,6 @@
 #define PLAN_MEMORY_LIMIT (UINT64_C(256) << 20)
 #define WIDE_PLAN 1000
 
-enum link_kind { LINK_FENTRY, LINK_FENTRY_MULTI, LINK_KPROBE, LINK_KINDS };
-
-extern const char *const link_kind_names[LINK_KINDS];
-
 /* Its index in the plan is the function's number in tags and records. */
 struct probe_point {
 	struct symbol *symbol;
@@ -28,7 +24,7 @@ struct plan {
 	size_t kprobe_roots; /* those on kprobes that may begin a graph */
 	uint32_t copies;
 	uint32_t entry_copies; /* as many, or one more */
-	bool only_kprobes; /* as a task can be preempted inside a trampoline's program */
+	bool only_kprobes; /* as a trampoline's program can be preempted, or hides a caller */
 	bool rooted;
 	bool hiding;
 	bool follows_callees; /* as asked, or because all that was chosen would not fit */
@@ -41,8 +37,9 @@ struct plan_options {
 	uint32_t callees; /* levels to add beneath the roots */
 };
 
-/* Narrows `selection` if this kernel cannot take it, and says so. Logs. */
-int plan_init(struct plan *plan, struct selection *selection, const struct plan_options *options);
+/* Narrows `selection` if this kernel cannot take it, and says so. `needs` has HAS_ values. Logs. */
+int plan_init(struct plan *plan, struct selection *selection, const struct plan_options *options,
+	      unsigned int needs);
 void plan_deinit(struct plan *plan);
 
 /* Functions per kprobe link; progress and Ctrl-C get a turn between links. */

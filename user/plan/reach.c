@@ -20,8 +20,12 @@ static bool has_namesake(const struct kernel *kernel, const struct symbol *symbo
 static const char *fentry_obstacle(const struct kernel *kernel, const struct symbol *symbol,
 				   const struct symbol *described, const struct btf *btf)
 {
+	if (!kernel_offers(kernel, LINK_FENTRY) && !kernel_offers(kernel, LINK_FENTRY_MULTI))
+		return "fentry does not work on this kernel";
 	if (never_returns(symbol->name))
 		return "it never returns";
+	if (strstr(symbol->name, THIN_LTO_SUFFIX))
+		return "ThinLTO has renamed it, and BTF has the old name";
 	if (described && described->module && kernel_has(kernel, HAZARD_CONFUSES_MODULES) &&
 	    has_namesake(kernel, described))
 		return "a function outside its module has this name too";
@@ -57,7 +61,7 @@ struct reach likely_reach(struct kernel *kernel, enum attach_choice attach, stru
 	reach.fentry_obstacle = fentry_obstacle(kernel, symbol, described, reach.btf);
 	if (!has_hook)
 		reach.obstacle = "the kernel was built without a tracing hook in it";
-	else if (!reach.obstacle && (!kernel_has(kernel, FEATURE_KPROBE_SESSIONS) ||
+	else if (!reach.obstacle && (!kernel_offers(kernel, LINK_KPROBE) ||
 				     attach == ATTACH_FENTRY || attach == ATTACH_FENTRY_MULTI_ONLY))
 		reach.obstacle = reach.fentry_obstacle;
 	return reach;

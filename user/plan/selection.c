@@ -56,7 +56,7 @@ static int explain_obstacle(const struct selection *selection, const struct patt
 	const char *advice = "trace its callers instead";
 
 	if (reach->obstacle == reach->fentry_obstacle)
-		advice = kernel_has(selection->kernel, FEATURE_KPROBE_SESSIONS) ?
+		advice = kernel_offers(selection->kernel, LINK_KPROBE) ?
 				 "only a kprobe reaches it, so leave out --attach" :
 				 "only kprobe.multi reaches it, which this kernel lacks; trace its "
 				 "callers instead";

@@ -60,7 +60,7 @@ static void follow(struct search *search, const struct piece *from,
 		   const struct instruction *branch)
 {
 	struct kernel *kernel = search->selection->kernel;
-	struct symbol *target = branch_target(kernel, branch);
+	struct symbol *target = branch_target(&kernel->kallsyms, branch);
 
 	if (!target) {
 		search->errors |= search->complete ? 0 : ALL_ERRORS;
@@ -89,13 +89,14 @@ static void scan(struct search *search, struct piece piece)
 		if (!piece.traced && instruction.constant < 0 && instruction.constant >= -MAX_ERRNO)
 			search->errors |= error_bit(-instruction.constant);
 	}
-	if (!search->code.bytes || search->visited.count > MOST_FUNCTIONS)
+	if (!search->code.bytes || piece.symbol->live_patched ||
+	    search->visited.count > MOST_FUNCTIONS)
 		search->errors = ALL_ERRORS;
 }
 
 uint64_t unseen_errors(const struct selection *selection, bool complete, struct symbol *symbol)
 {
-	struct search search = { selection, complete, { selection->kernel } };
+	struct search search = { selection, complete, { &selection->kernel->probes } };
 
 	visit(&search, kallsyms_first_alias(&selection->kernel->kallsyms, symbol), true);
 	while (search.waiting.count && search.errors != ALL_ERRORS)

@@ -16,9 +16,10 @@ const struct subcommand monitor_command = {
 };
 
 /* The linker's --wrap sends calls of debug_file_download() here. */
-int refuse_download(const char *id, char **path) __asm__("__wrap_debug_file_download");
+int refuse_download(const char *id, const char *servers,
+		    char **path) __asm__("__wrap_debug_file_download");
 
-int refuse_download(const char *id, char **path)
+int refuse_download(const char *id, const char *servers, char **path)
 {
 	return fail(ENOTSUP, "this static build cannot download DWARF with debuginfod; name the "
 			     "vmlinux with -k, or use the package");

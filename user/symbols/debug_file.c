@@ -51,26 +51,33 @@ bool build_id_of_running(const char *module, char id[BUILD_ID_SIZE])
 	return false;
 }
 
-static bool has_dwarf(Elf *elf)
+/* Returns -ENODATA if there is none, and -ENOTSUP if this libelf cannot decompress it. */
+static int check_dwarf(Elf *elf)
 {
 	size_t names;
 
 	if (elf_getshdrstrndx(elf, &names) != 0)
-		return false;
+		return -ENODATA;
 	for (Elf_Scn *section = elf_nextscn(elf, NULL); section;
 	     section = elf_nextscn(elf, section)) {
 		GElf_Shdr header;
 		const char *name = gelf_getshdr(section, &header) ?
 					   elf_strptr(elf, names, header.sh_name) :
 					   NULL;
+		GElf_Chdr packing;
 
-		if (name && strcmp(name, ".debug_info") == 0)
-			return header.sh_type != SHT_NOBITS;
+		if (!name || strcmp(name, ".debug_info") != 0 || header.sh_type == SHT_NOBITS)
+			continue;
+		/* Only an attempt shows whether it was built with zstd, which came in 0.189. */
+		if (gelf_getchdr(section, &packing) && packing.ch_type != ELFCOMPRESS_ZLIB &&
+		    elf_compress(section, 0, 0) < 0)
+			return -ENOTSUP;
+		return 0;
 	}
-	return false;
+	return -ENODATA;
 }
 
-/* Returns -ENOEXEC if the file is not ELF, -ENODATA if it has no DWARF. `id` is "" for none. */
+/* Returns -ENOEXEC if the file is not ELF, or as check_dwarf() does. `id` is "" for none. */
 static int inspect(const char *path, char id[BUILD_ID_SIZE])
 {
 	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -88,10 +95,20 @@ static int inspect(const char *path, char id[BUILD_ID_SIZE])
 		ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
 
 		to_hex(bytes, size, id);
-		error = has_dwarf(elf) ? 0 : -ENODATA;
+		error = check_dwarf(elf);
 	}
 	elf_end(elf);
 	return error;
+}
+
+static int explain_compression(const char *path)
+{
+	return fail(
+		ENOTSUP,
+		"the DWARF in '%s' is compressed with zstd, which this libdw cannot read; unpack "
+		"it with 'objcopy --decompress-debug-sections FILE', or build bpfgraph with "
+		"elfutils 0.189 or later",
+		path);
 }
 
 int debug_file_check(const char *path, const char *id)
@@ -104,13 +121,15 @@ int debug_file_check(const char *path, const char *id)
 			    "'%s' is not an ELF file; -k takes the vmlinux of the kernel's "
 			    "debug package",
 			    path);
-	if (error && error != -ENODATA)
+	if (error && error != -ENODATA && error != -ENOTSUP)
 		return fail_errno(error, "cannot read '%s'", path);
 	if (id && strcmp(found, id) != 0)
 		return fail(ENOEXEC,
 			    "'%s' belongs to another kernel: its build id is %s, but the "
 			    "traced kernel's is %s",
 			    path, found[0] ? found : "missing", id);
+	if (error == -ENOTSUP)
+		return explain_compression(path);
 	if (error)
 		return fail(ENODATA,
 			    "'%s' has no DWARF; -k takes the vmlinux of the kernel's debug "
@@ -123,8 +142,11 @@ int debug_file_check(const char *path, const char *id)
 static void consider(char **found, const char *id, char *path)
 {
 	char its_id[BUILD_ID_SIZE];
+	int error = *found ? -EEXIST : inspect(path, its_id);
 
-	if (!*found && inspect(path, its_id) == 0 && strcmp(its_id, id) == 0)
+	if (error == -ENOTSUP && strcmp(its_id, id) == 0)
+		explain_compression(path);
+	if (!error && strcmp(its_id, id) == 0)
 		*found = path;
 	else
 		free(path);
@@ -227,7 +249,7 @@ static int show_download(debuginfod_client *client, long done, long total)
 
 #define LOAD(library, function) ((__typeof__(function) *)dlsym(library, #function))
 
-int debug_file_download(const char *id, char **path)
+int debug_file_download(const char *id, const char *servers, char **path)
 {
 	/* We use dlopen(), as linking libdebuginfod would add thirty libraries to every start. */
 	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
@@ -236,15 +258,20 @@ int debug_file_download(const char *id, char **path)
 		return fail(ENOENT, "cannot download DWARF: %s; install libdebuginfod", dlerror());
 
 	debuginfod_client *client = LOAD(library, debuginfod_begin)();
+	bool was_set = getenv(DEBUGINFOD_URLS_ENV_VAR);
 
 	if (!client)
 		return fail(ENOMEM, "cannot download DWARF: libdebuginfod does not start");
-	notice("asking %s for the DWARF of build id %s", getenv(DEBUGINFOD_URLS_ENV_VAR), id);
+	notice("asking %s for the DWARF of build id %s", servers, id);
+	setenv(DEBUGINFOD_URLS_ENV_VAR, servers, false);
 	LOAD(library, debuginfod_set_progressfn)(client, show_download);
 
 	autoclose int fd = LOAD(library, debuginfod_find_debuginfo)(
 		client, (const unsigned char *)id, 0, path);
 
+	/* A traced command gets the environment that we got. */
+	if (!was_set)
+		unsetenv(DEBUGINFOD_URLS_ENV_VAR);
 	progress_end();
 	LOAD(library, debuginfod_end)(client);
 	return fd < 0 ? fail_errno(fd, "cannot download the DWARF of build id %s", id) : 0;

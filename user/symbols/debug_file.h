@@ -15,11 +15,12 @@ bool build_id_of_running(const char *module, char id[BUILD_ID_SIZE]);
  */
 int debug_file_check(const char *path, const char *id);
 
-/* These return a path to free, or NULL. They use no network and do not log. */
+/* These return a path to free, or NULL. They use no network, and log only a file that they cannot
+ * use. */
 char *debug_file_of_kernel(const char *id, const char *release);
 /* `vmlinux` is the kernel's own file, if known: modules often lie near it. */
 char *debug_file_of_module(const char *id, const char *release, const char *module,
 			   const char *vmlinux);
 
-/* Asks the servers in DEBUGINFOD_URLS, showing progress. Logs. */
-int debug_file_download(const char *id, char **path);
+/* Asks debuginfod `servers`, showing progress. Logs. */
+int debug_file_download(const char *id, const char *servers, char **path);

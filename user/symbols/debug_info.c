@@ -1,13 +1,26 @@
 /* Opens the DWARF of one kernel and its modules. */
 #include "symbols/debug_info.h"
 
+#include <sys/utsname.h>
+
 #include "base/claims.h"
 #include "base/log.h"
+#include "symbols/distribution.h"
+
+/* A recording from another machine gets no advice about this one's packages. */
+char *debug_info_advice(const char *release)
+{
+	struct utsname system;
+	bool running = uname(&system) == 0 && strcmp(system.release, release) == 0;
+	autofree char *install = running ? distribution_debug_advice("", release) :
+					   must_strdup("install the kernel's debug package");
+
+	return must_format("%s, name its vmlinux with -k, or set DEBUGINFOD_URLS and use --inline",
+			   install);
+}
 
 static int find_vmlinux(struct debug_info *info, const char *id)
 {
-	const char *servers = getenv("DEBUGINFOD_URLS");
-
 	if (info->options.vmlinux) {
 		info->path = must_strdup(info->options.vmlinux);
 		return debug_file_check(info->path, id);
@@ -15,13 +28,16 @@ static int find_vmlinux(struct debug_info *info, const char *id)
 	info->path = id ? debug_file_of_kernel(id, info->release) : NULL;
 	if (info->path || info->options.mode != INLINE_REQUIRED)
 		return 0;
-	if (!id || !servers || !*servers)
-		return fail(ENOENT,
-			    "--inline needs the DWARF of Linux %s, and there is none "
-			    "here; " DEBUG_INFO_ADVICE,
-			    info->release);
 
-	int error = debug_file_download(id, &info->path);
+	autofree char *servers = distribution_debuginfod_urls(""),
+		      *advice = debug_info_advice(info->release);
+
+	if (!id || !*servers)
+		return fail(ENOENT,
+			    "--inline needs the DWARF of Linux %s, and there is none here; %s",
+			    info->release, advice);
+
+	int error = debug_file_download(id, servers, &info->path);
 
 	return error ? error : debug_file_check(info->path, id);
 }

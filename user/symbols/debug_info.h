@@ -22,10 +22,8 @@ int debug_info_init(struct debug_info *info, const struct debug_options *options
 		    const char *id, const char *release);
 void debug_info_deinit(struct debug_info *info);
 
-/* How to get the DWARF that debug_info_init() did not find. */
-#define DEBUG_INFO_ADVICE                                                       \
-	"install the kernel's debug package, name its vmlinux with -k, or set " \
-	"DEBUGINFOD_URLS and use --inline"
+/* How to get the DWARF that debug_info_init() did not find. Free it. */
+char *debug_info_advice(const char *release);
 
 /* A place in the traced kernel's code. */
 struct code_place {

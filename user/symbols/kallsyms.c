@@ -15,8 +15,12 @@ static bool starts_with(const char *string, const char *prefix)
 
 static bool is_wanted_variable(const char *name)
 {
-	return strcmp(name, "preempt_dynamic_mode") == 0 || starts_with(name, "ftrace_") ||
-	       strcmp(name, "kill_ftrace_graph") == 0 || starts_with(name, "__syscall_meta_");
+	static const char *const names[] = { "bpf_prog_active", "kill_ftrace_graph",
+					     "preempt_dynamic_mode", "runqueues",
+					     "syscalls_metadata" };
+
+	return starts_with(name, "ftrace_") ||
+	       (strchr("bkprs", name[0]) && index_in(name, names) >= 0);
 }
 
 /*
@@ -155,6 +159,19 @@ static void index_names(struct kallsyms *kallsyms)
 	}
 }
 
+static int explain_hidden_addresses(const char *path)
+{
+	autofree char *level = NULL;
+
+	if (file_read("/proc/sys/kernel/kptr_restrict", 64, &level) > 0 && level[0] >= '2')
+		return fail(
+			EPERM,
+			"%s hides the kernel's addresses even from root, as kernel.kptr_restrict "
+			"is 2; 'sysctl kernel.kptr_restrict=1' still hides them from other users",
+			path);
+	return fail(EPERM, "%s hides the kernel's addresses; run with CAP_SYSLOG", path);
+}
+
 int kallsyms_init(struct kallsyms *kallsyms, const char *path)
 {
 	autofclose FILE *file = fopen(path, "re");
@@ -171,10 +188,7 @@ int kallsyms_init(struct kallsyms *kallsyms, const char *path)
 
 	if (!count || !kallsyms->symbols.at[count - 1].address) {
 		kallsyms_deinit(kallsyms);
-		return fail(EPERM,
-			    "%s hides the kernel's addresses; run with CAP_SYSLOG, and with "
-			    "the sysctl kernel.kptr_restrict at 0 or 1",
-			    path);
+		return explain_hidden_addresses(path);
 	}
 	sort_modules(kallsyms);
 	measure_and_drop_padding(kallsyms);

@@ -4,6 +4,9 @@
 #include "base/alloc.h"
 #include "base/map.h"
 
+/* ThinLTO appends this and a number to a static function that another unit comes to use. */
+#define THIN_LTO_SUFFIX ".llvm."
+
 struct symbol {
 	uint64_t address; /* first, for array_floor() */
 	char *name;
@@ -13,7 +16,10 @@ struct symbol {
 	uint32_t btf_id; /* 0 until kernel_btf_label() finds one */
 	bool btf_disagrees; /* BTF has a prototype under this name that is not this function's */
 	bool is_code;
-	bool traceable; /* ftrace has a hook in it; set on the first of its aliases */
+	/* These are set on the first of its aliases. */
+	bool traceable : 1; /* ftrace has a hook in it, */
+	bool live_patched : 1; /* which leads to other code */
+	uint8_t hook; /* its offset */
 };
 
 struct symbol_list {

@@ -46,6 +46,21 @@ static struct symbol *sole_symbol(const struct kallsyms *kallsyms, const char *n
 		if (symbol->module == module)
 			match = symbol;
 	}
+
+	/* Unlike a clone, a function that ThinLTO has renamed keeps its prototype. */
+	const struct symbol_list *clones = kallsyms_clones(kallsyms, name);
+	size_t length = clones ? strlen(name) : 0;
+
+	for (size_t i = 0; clones && i < clones->count; i++) {
+		struct symbol *clone = clones->at[i];
+
+		if (clone->module != module || strncmp(clone->name, name, length) != 0 ||
+		    strstr(clone->name, THIN_LTO_SUFFIX) != clone->name + length)
+			continue;
+		if (match)
+			return NULL;
+		match = clone;
+	}
 	return match;
 }
 
@@ -115,30 +130,60 @@ int kernel_btf_size(const struct kernel_btf *types, const char *structure)
 	return type ? (int)type->size : -ENOENT;
 }
 
-static const struct btf_member *find_member(const struct btf *btf, const char *structure,
-					    const char *name)
+/* Looks inside anonymous members too. Adds the member's place to `*bits`. */
+static const struct btf_member *find_member(const struct btf *btf, const struct btf_type *type,
+					    const char *path, uint32_t *bits)
 {
-	const struct btf_type *type = find_struct(btf, structure);
+	size_t length = strcspn(path, ".");
 
-	for (int i = 0; type && i < btf_vlen(type); i++) {
-		if (strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), name) == 0)
-			return &btf_members(type)[i];
+	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+		const struct btf_member *found = &btf_members(type)[i];
+		const char *name = btf__name_by_offset(btf, found->name_off);
+
+		if (*name && (strncmp(name, path, length) != 0 || name[length]))
+			continue;
+		if (!*name || path[length])
+			found = find_member(btf, btf__type_by_id(btf, found->type),
+					    *name ? path + length + 1 : path, bits);
+		if (found) {
+			*bits += btf_member_bit_offset(type, i);
+			return found;
+		}
 	}
 	return NULL;
 }
 
 int kernel_btf_offset(const struct kernel_btf *types, const char *structure, const char *member)
 {
-	const struct btf_member *found = find_member(types->vmlinux, structure, member);
+	const struct btf *btf = types->vmlinux;
+	uint32_t bits = 0;
 
-	return found ? (int)BTF_MEMBER_BIT_OFFSET(found->offset) / 8 : -ENOENT;
+	return find_member(btf, find_struct(btf, structure), member, &bits) ? (int)bits / 8 :
+									      -ENOENT;
+}
+
+int64_t kernel_btf_per_cpu_offset(const struct kernel_btf *types, const char *variable)
+{
+	const struct btf *btf = types->vmlinux;
+	int id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
+	const struct btf_type *section = id < 0 ? NULL : btf__type_by_id(btf, id);
+
+	for (int i = 0; section && i < btf_vlen(section); i++) {
+		const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
+		uint32_t name = btf__type_by_id(btf, place->type)->name_off;
+
+		if (strcmp(btf__name_by_offset(btf, name), variable) == 0)
+			return place->offset;
+	}
+	return -ENOENT;
 }
 
 bool kernel_btf_member_is(const struct kernel_btf *types, const char *structure, const char *member,
 			  const char *type_name)
 {
 	const struct btf *btf = types->vmlinux;
-	const struct btf_member *found = find_member(btf, structure, member);
+	const struct btf_member *found =
+		find_member(btf, find_struct(btf, structure), member, &(uint32_t){ 0 });
 	const struct btf_type *type = found ? btf__type_by_id(btf, found->type) : NULL;
 
 	return type && strcmp(btf__name_by_offset(btf, type->name_off), type_name) == 0;

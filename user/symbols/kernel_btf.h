@@ -33,8 +33,11 @@ const struct btf *kernel_btf_of(struct kernel_btf *types, const struct kallsyms 
 /* Each returns a negative number if the kernel has no such thing. */
 int kernel_btf_function(const struct kernel_btf *types, const char *name);
 int kernel_btf_size(const struct kernel_btf *types, const char *structure);
+/* `member` may be a path, as in "kprobe_multi.missed". */
 int kernel_btf_offset(const struct kernel_btf *types, const char *structure, const char *member);
 int64_t kernel_btf_enumerator(const struct kernel_btf *types, const char *name);
+/* From the start of the per-CPU section. */
+int64_t kernel_btf_per_cpu_offset(const struct kernel_btf *types, const char *variable);
 
 /* Whether the structure has that member, declared with the type or typedef `type_name`. */
 bool kernel_btf_member_is(const struct kernel_btf *types, const char *structure, const char *member,

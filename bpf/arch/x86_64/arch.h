@@ -5,7 +5,6 @@
 #include "instructions.h"
 
 #define REGISTER_ARGS 6
-#define SYSCALL_PREFIX "__x64_sys_"
 #define PREEMPT_COUNT_BITS 0x7fffffff /* all but PREEMPT_NEED_RESCHED */
 
 /* Other CPUs see stores in program order, so only the compiler has to be held back. */
@@ -13,20 +12,13 @@
 
 extern const int __preempt_count __ksym __weak;
 extern const struct pcpu_hot pcpu_hot __ksym __weak;
-extern const unsigned long this_cpu_off __ksym;
 
 /* It was in pcpu_hot from 64701838bf05 ("x86/percpu: Move preempt_count next to current_task"). */
-static __always_inline __u32 preempt_count(void)
+static __always_inline __u32 arch_preempt_count(void)
 {
 	if (bpf_core_type_exists(struct pcpu_hot))
 		return ((struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count;
 	return *(int *)bpf_this_cpu_ptr(&__preempt_count);
-}
-
-/* What to add to a per-CPU address to reach this CPU's instance. */
-static __always_inline __u64 per_cpu_offset(void)
-{
-	return *(unsigned long *)bpf_this_cpu_ptr(&this_cpu_off);
 }
 
 /*
@@ -78,12 +70,19 @@ static __always_inline __u64 kprobe_call_site(const struct pt_regs *regs, __u64 
 }
 
 /*
- * An address on the stack that a kprobe's exit runs on. From 4346ba160409 ("fprobe: Rewrite fprobe
+ * An address on the stack that a session's exit runs on. From 4346ba160409 ("fprobe: Rewrite fprobe
  * on function-graph tracer") to 6.17, regs->sp is unset there. The registers lie on that stack.
  */
-static __always_inline __u64 kprobe_exit_frame(const struct pt_regs *regs)
+static __always_inline __u64 session_exit_frame(const struct pt_regs *regs, __u32 entry)
 {
 	return address_of(regs);
+}
+
+/* What kprobe_frame() was at the entry, in a link for returns alone. The return has popped a word.
+ */
+static __always_inline __u64 kprobe_return_frame(const struct pt_regs *regs)
+{
+	return regs->sp - 8;
 }
 
 static __always_inline __u64 kprobe_outer_frame(const struct pt_regs *regs)
@@ -106,7 +105,7 @@ static __always_inline void kprobe_args(const struct pt_regs *regs, __u64 *args,
 	args[4] = regs->r8;
 	args[5] = regs->r9;
 	if (on_stack)
-		bpf_probe_read_kernel(&args[REGISTER_ARGS], 8 * REGISTER_ARGS,
+		bpf_probe_read_kernel(&args[REGISTER_ARGS], 8 * (MAX_ARG_WORDS - REGISTER_ARGS),
 				      (void *)(regs->sp + 8));
 }
 

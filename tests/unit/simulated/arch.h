@@ -33,19 +33,18 @@ static void interruptible(void);
 #define barrier_var(variable)
 
 static __u32 loaded(__u32 placeholder);
-static __u32 preempt_count(void);
+static __u32 arch_preempt_count(void);
 static __u64 return_address(__u64 frame);
 static __u64 bpf_ktime_get_ns(void);
 static __u64 bpf_get_attach_cookie(void *ctx);
 static struct task_struct *bpf_get_current_task_btf(void);
-static void *bpf_this_cpu_ptr(const void *variable);
 static void *bpf_map_lookup_elem(const void *map, const void *key);
 static long bpf_map_push_elem(const void *map, const __u32 *value, __u64 flags);
 static long bpf_map_pop_elem(const void *map, __u32 *value);
 static long bpf_ringbuf_output(void *ring, const void *data, __u64 size, __u64 flags);
 
 #define bpf_get_smp_processor_id() 0U
-#define per_cpu_offset() 0UL
+#define less_loaded(value, placeholder) ((value)-loaded(placeholder))
 #define bpf_get_current_task() ((__u64)bpf_get_current_task_btf())
 #define bpf_get_current_pid_tgid() \
 	((__u64)bpf_get_current_task_btf()->tgid << 32 | bpf_get_current_task_btf()->pid)
@@ -66,7 +65,8 @@ static long bpf_ringbuf_output(void *ring, const void *data, __u64 size, __u64 f
 #define CONTEXT_SIZE 16
 #define trampoline_frame(ctx) (address_of(ctx) + CONTEXT_SIZE)
 #define kprobe_frame(regs) (address_of(regs) + CONTEXT_SIZE)
-#define kprobe_exit_frame(regs) address_of(regs)
+#define session_exit_frame(regs, entry) address_of(regs)
+#define kprobe_return_frame(regs) kprobe_frame(regs)
 #define trampoline_call_site(ctx, frame, direct) return_address(frame)
 #define kprobe_call_site(regs, frame, direct) return_address(kprobe_frame(regs))
 /* No call is a tail call, so the caller's frame pointer is no traced call's. */

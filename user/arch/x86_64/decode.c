@@ -115,6 +115,25 @@ static void describe_stack(const cs_insn *decoded, struct instruction *out)
 	}
 }
 
+/* A per-CPU address can be a small number, and so an immediate or any displacement. */
+static uint64_t data_address(const cs_insn *decoded)
+{
+	const cs_x86 *detail = &decoded->detail->x86;
+	uint64_t immediate = 0;
+
+	for (uint8_t i = 0; i < detail->op_count; i++) {
+		const cs_x86_op *operand = &detail->operands[i];
+
+		if (operand->type == X86_OP_MEM)
+			return operand->mem.disp + (operand->mem.base == X86_REG_RIP ?
+							    decoded->address + decoded->size :
+							    0);
+		if (operand->type == X86_OP_IMM)
+			immediate = operand->imm;
+	}
+	return immediate;
+}
+
 bool arch_decode(struct disassembler *self, const uint8_t *code, size_t size, uint64_t address,
 		 struct instruction *out)
 {
@@ -142,6 +161,7 @@ bool arch_decode(struct disassembler *self, const uint8_t *code, size_t size, ui
 		 decoded->id != X86_INS_CMP && decoded->id != X86_INS_TEST &&
 		 !is_register(&detail->operands[0], X86_REG_RSP))
 		out->constant = (int32_t)detail->operands[1].imm;
+	out->data = out->target ? 0 : data_address(decoded);
 	describe_stack(decoded, out);
 	return true;
 }

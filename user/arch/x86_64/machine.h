@@ -5,6 +5,8 @@
 #define REGISTER_ARGS 6
 #define RESULT_POINTER_ARGS 1 /* a large result is written through a hidden first argument */
 #define RESULT_REGISTERS 0x04 /* the argument registers that may return a value: %rdx */
+#define RETURN_ADDRESS_SIZE 8 /* that a call leaves on the stack */
+#define PREEMPT_COUNT_IS_PER_CPU true
 
 /* ftrace's hook is a function's first instruction, or follows an endbr64. */
 #define IS_HOOK_OFFSET(offset) ((offset) == 0 || (offset) == 4)
@@ -12,6 +14,12 @@
 
 /* A call or jump to a retpoline stands for an indirect one. */
 #define INDIRECT_THUNK_PREFIX "__x86_indirect_"
+
+/*
+ * 473e3150e30a ("bpf, x86: allow function arguments up to 12 for TRACING") added this part of the
+ * JIT. In case it was inlined, the attach type came with the same release.
+ */
+#define STACK_ARGUMENTS_SIGNS "save_args", "BPF_TRACE_UPROBE_MULTI"
 
 /* This processor's share of each list in deny.c. */
 #define ARCH_NEVER_RETURN \

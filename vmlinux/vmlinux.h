@@ -13,9 +13,7 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-struct pt_regs {
-	unsigned long di, si, dx, cx, r8, r9, r10, ax, bp, sp;
-};
+#include <arch_types.h>
 
 struct pid_namespace {
 	unsigned int level;
@@ -64,8 +62,22 @@ struct fs_struct {
 	struct path root;
 };
 
+struct inode {
+	unsigned long i_ino;
+};
+
+struct ctl_table {
+	void *data;
+};
+
+struct proc_inode {
+	struct ctl_table *sysctl_entry;
+	struct inode vfs_inode;
+};
+
 struct file {
 	struct path f_path;
+	struct inode *f_inode;
 	void *private_data;
 };
 
@@ -82,9 +94,11 @@ struct files_struct {
 };
 
 struct task_struct {
+	struct thread_info thread_info;
 	unsigned int __state;
 	void *stack;
 	unsigned short migration_disabled;
+	int softirq_disable_cnt;
 	int pid;
 	int tgid;
 	struct task_struct *real_parent;
@@ -113,6 +127,11 @@ struct cgroup {
 
 struct rq {
 	unsigned int nr_pinned;
+	struct task_struct *curr;
+};
+
+struct bpf_array {
+	void *pptrs[0];
 };
 
 struct bpf_prog_stats {
@@ -124,11 +143,6 @@ struct bpf_prog_stats {
 struct bpf_prog {
 	void *active;
 	struct bpf_prog_stats *stats;
-};
-
-/* Holds the preempt count in kernels that have no __preempt_count, such as 6.12. */
-struct pcpu_hot {
-	int preempt_count;
 };
 
 /* Serves as a window on any two words of kernel memory. */

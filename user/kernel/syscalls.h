@@ -1,0 +1,18 @@
+/* The parameters of system calls. BTF shows only a pt_regs for them. */
+#pragma once
+
+#include "kernel/kernel.h"
+
+/* All zeroes is the start. */
+struct syscalls {
+	bool read;
+	struct map
+		metadata; /* the address of each struct syscall_metadata, by a hash of its name */
+	int count_at, types_at, names_at; /* offsets in that */
+};
+
+void syscalls_deinit(struct syscalls *syscalls);
+
+/* `call` is as in "newstat". NULL without CONFIG_FTRACE_SYSCALLS. It lasts as long as `code`. */
+const struct prototype *syscalls_prototype(struct syscalls *syscalls, struct kernel *kernel,
+					   const char *call, struct code *code);
