@@ -30,7 +30,7 @@ USER_FLAGS := -std=gnu11 $(WARNINGS) $(INCLUDES)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Ibpf -Ibpf/arch/$(ARCH) -Iuser -Ivmlinux \
 	-Ivmlinux/$(ARCH)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBS := -lbpf -ldw -lelf -lcapstone -liberty -lzstd -lz -ljson-c -lncursesw -lprotobuf-c -lmicrohttpd
+LIBS := -lbpf -ldw -lelf -lcapstone -liberty -lzstd -lz -ljson-c -lncursesw -lprotobuf-c -lmicrohttpd -lm
 
 PROGRAM := $(if $(filter 1,$(STATIC)),$(BUILD)/static/bpfgraph,$(BUILD)/bpfgraph)
 SOURCES := $(wildcard $(FOLDERS:%=%*.c))

@@ -5,17 +5,27 @@
 
 #include "base/common.h"
 
-/* In a set of registers, bit N is the one that passes argument N, and these follow. */
+/* In a set of registers, bit N is the one that passes argument N. These and the rest follow. */
 #define STACK_POINTER (1U << REGISTER_ARGS)
 #define FRAME_POINTER (2U << REGISTER_ARGS)
 
 enum flow { FLOW_NEXT, FLOW_CALL, FLOW_JUMP, FLOW_BRANCH, FLOW_END };
 
+/* What an instruction does with whole 64-bit words. */
+enum __attribute__((packed)) transfer {
+	TRANSFER_NONE,
+	TRANSFER_ADDS, /* moved = base + offset, which is no memory operand */
+	TRANSFER_LOADS, /* a call through memory too, with nothing `moved` */
+	TRANSFER_STORES,
+};
+
 struct instruction {
 	uint8_t size;
 	uint8_t flow;
-	uint16_t reads, writes; /* sets of registers */
-	uint16_t base; /* the register that its memory operand counts from, as a set */
+	enum transfer transfer;
+	uint32_t reads, writes; /* sets of registers */
+	uint32_t base; /* the register that its memory operand counts from, as a set */
+	uint32_t moved[2]; /* likewise those that it transfers, to or from consecutive words */
 	bool sets_frame; /* it copies the stack pointer to the frame pointer */
 	int32_t offset; /* from `base` */
 	int32_t stack_growth; /* bytes; if not 0, `writes` leaves out the stack pointer */
@@ -30,3 +40,7 @@ void disassembler_destroy(struct disassembler *disassembler);
 /* Decodes the first instruction in `code`, which lies at `address`. A failure still sets `size`. */
 bool arch_decode(struct disassembler *disassembler, const uint8_t *code, size_t size,
 		 uint64_t address, struct instruction *instruction);
+
+/* Where the instruction in these HOOK_SIZE bytes leads if it is a direct call; else 0. It is quick.
+ */
+uint64_t arch_call_target(const uint8_t *code, uint64_t address);

@@ -72,7 +72,7 @@ static void follow_stack(struct search *search, struct path *path,
 			instruction->base == FRAME_POINTER ? path->frame :
 							     UNKNOWN_DEPTH;
 
-	if (depth != UNKNOWN_DEPTH)
+	if (depth != UNKNOWN_DEPTH && instruction->transfer != TRANSFER_ADDS)
 		search->found |= (int64_t)instruction->offset - depth >=
 				 RETURN_ADDRESS_SIZE + 8 * (int64_t)search->stack_words;
 	if (instruction->writes & FRAME_POINTER)

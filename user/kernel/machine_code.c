@@ -8,8 +8,7 @@ void machine_code_deinit(struct machine_code *self)
 	free(self->bytes);
 }
 
-/* Under retbleed=stuff, a call leads to a few instructions in the padding before its function. */
-static uint64_t past_call_thunk(const struct kallsyms *kallsyms, uint64_t target)
+uint64_t past_call_thunk(const struct kallsyms *kallsyms, uint64_t target)
 {
 	const struct symbol *next = kallsyms_around(kallsyms, target) ?
 					    NULL :

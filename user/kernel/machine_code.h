@@ -21,6 +21,9 @@ void machine_code_deinit(struct machine_code *code);
 bool machine_code_at(struct machine_code *code, const struct symbol *symbol, uint64_t address,
 		     struct instruction *instruction);
 
+/* Under retbleed=stuff a call leads into the padding before a function. Gives where it ends up. */
+uint64_t past_call_thunk(const struct kallsyms *kallsyms, uint64_t target);
+
 /* A function's outlying cold part, or the stub of a static call, is no call of its own. */
 bool is_continuation(const struct symbol *symbol);
 

@@ -12,20 +12,28 @@ struct walk {
 	struct machine_code code;
 };
 
+struct symbol *callee_at(const struct kernel *kernel, uint64_t target)
+{
+	struct symbol *symbol = kallsyms_around(&kernel->kallsyms, target);
+
+	if (!symbol || is_continuation(symbol))
+		return symbol;
+	return target == symbol->address &&
+			       !deny_reason(symbol->name, kernel_has(kernel, HAZARD_RCU_LOOPS)) ?
+		       symbol :
+		       NULL;
+}
+
 static void visit(struct walk *walk, uint64_t target)
 {
 	const struct kallsyms *kallsyms = &walk->selection->kernel->kallsyms;
-	struct symbol *symbol = kallsyms_around(kallsyms, target);
+	struct symbol *symbol = callee_at(walk->selection->kernel, target);
 
 	if (!symbol || walk->levels[symbol - kallsyms->symbols.at] != NOT_A_CALLEE)
 		return;
 
 	bool continues = is_continuation(symbol);
 
-	if (!continues &&
-	    (target != symbol->address ||
-	     deny_reason(symbol->name, kernel_has(walk->selection->kernel, HAZARD_RCU_LOOPS))))
-		return;
 	walk->levels[symbol - kallsyms->symbols.at] = walk->level + !continues;
 	if (continues)
 		*array_add(&walk->current) = symbol;
@@ -44,10 +52,10 @@ static void scan(struct walk *walk, const struct symbol *symbol)
 	}
 }
 
-uint8_t *callees_find(const struct selection *selection, unsigned int levels, size_t enough)
+uint8_t *callees_find(const struct selection *selection, unsigned int levels)
 {
 	const struct kallsyms *kallsyms = &selection->kernel->kallsyms;
-	size_t count = kallsyms->symbols.count, found = 0;
+	size_t count = kallsyms->symbols.count;
 	struct walk walk = { selection, memset(must_alloc(count, 1), NOT_A_CALLEE, count),
 			     .code.probes = &selection->kernel->probes };
 
@@ -60,14 +68,12 @@ uint8_t *callees_find(const struct selection *selection, unsigned int levels, si
 			*array_add(&walk.next) = root;
 		}
 	}
-	for (; walk.level < levels && walk.next.count && found <= enough; walk.level++) {
+	for (; walk.level < levels && walk.next.count; walk.level++) {
 		free(walk.current.at);
 		walk.current = walk.next;
 		walk.next = (struct symbol_list){};
 		for (size_t i = 0; i < walk.current.count; i++)
 			scan(&walk, walk.current.at[i]);
-		array_each(symbol, &walk.next)
-			found += (*symbol)->traceable;
 	}
 	free(walk.current.at);
 	free(walk.next.at);

@@ -8,6 +8,9 @@
 
 /*
  * Returns, by index in kallsyms, how many calls each function lies beneath a root, up to `levels`;
- * NOT_A_CALLEE for the rest. Stops after the level that brings the count past `enough`. Free it.
+ * NOT_A_CALLEE for the rest. Free it.
  */
-uint8_t *callees_find(const struct selection *selection, unsigned int levels, size_t enough);
+uint8_t *callees_find(const struct selection *selection, unsigned int levels);
+
+/* The function or continuation that a branch to `target` enters; NULL if none, or a denied one. */
+struct symbol *callee_at(const struct kernel *kernel, uint64_t target);

@@ -5,12 +5,13 @@
 
 #include "abi.h"
 #include "plan/callees.h"
+#include "plan/likely_callees.h"
 
 /* Where each fentry link is a patch of the kernel's text, more than this go to kprobe.multi. */
 #define FEW_FUNCTIONS 100
 /* Without any batch attach, more than this would take many minutes. */
 #define MOST_SINGLE_LINKS 2000
-#define FALLBACK_FUNCTIONS 200
+#define FALLBACK_FUNCTIONS 500
 
 #define PREEMPTIBLE_COPIES 3
 /* A pool of returns has room for this many calls in every task that can be inside one. */
@@ -146,7 +147,7 @@ static void fill(struct plan *plan, const struct selection *selection)
 static void add_callees(struct selection *selection, unsigned int most_levels)
 {
 	struct kallsyms *kallsyms = &selection->kernel->kallsyms;
-	autofree uint8_t *levels = callees_find(selection, most_levels, SIZE_MAX);
+	autofree uint8_t *levels = callees_find(selection, most_levels);
 
 	array_each(symbol, &kallsyms->symbols) {
 		if (levels[symbol - kallsyms->symbols.at] != NOT_A_CALLEE &&
@@ -155,29 +156,25 @@ static void add_callees(struct selection *selection, unsigned int most_levels)
 	}
 }
 
-/* Keeps the named functions, and of the rest as many whole levels of callees as are few enough. */
-static unsigned int keep_near_roots(struct plan *plan, struct selection *selection)
+/* Keeps the named functions, and of the rest the likeliest that fit. */
+static void keep_likeliest(struct plan *plan, struct selection *selection)
 {
-	const struct kallsyms *kallsyms = &selection->kernel->kallsyms;
-	autofree uint8_t *levels = callees_find(selection, MAX_CALLEE_LEVELS, FALLBACK_FUNCTIONS);
-	unsigned int deepest = 1;
+	autofree struct symbol_list likeliest = {};
+	autofree struct map kept = {};
 
-	for (size_t i = 0; i < kallsyms->symbols.count; i++) {
-		if (levels[i] != NOT_A_CALLEE)
-			deepest = MAX(deepest, levels[i]);
-	}
-	for (;; deepest--) {
+	likely_callees(selection, FALLBACK_FUNCTIONS, &likeliest);
+	array_each(symbol, &likeliest)
+		map_put(&kept, (*symbol)->address, *symbol);
+	for (size_t count = likeliest.count;;) {
 		array_each(point, &plan->points) {
-			size_t first = kallsyms_first_alias(kallsyms, point->symbol) -
-				       kallsyms->symbols.at;
-
-			if (levels[first] > deepest && !(point->roles & ROLE_NAMED))
+			if (!map_get(&kept, point->symbol->address) && !(point->roles & ROLE_NAMED))
 				*selection_roles(selection, point->symbol) &= ~ROLE_TRACED;
 		}
 		fill(plan, selection);
-		if (deepest == 1 ||
-		    (plan->points.count <= FALLBACK_FUNCTIONS && plan->memory <= PLAN_MEMORY_LIMIT))
-			return deepest;
+		if (!count || plan->memory <= PLAN_MEMORY_LIMIT)
+			return;
+		for (size_t fewer = count * 3 / 4; count > fewer;)
+			map_remove(&kept, likeliest.at[--count]->address);
 	}
 }
 
@@ -212,15 +209,15 @@ static int make_fit(struct plan *plan, struct selection *selection, bool may_nar
 
 	plan->follows_callees = true;
 
-	unsigned int levels = keep_near_roots(plan, selection);
+	keep_likeliest(plan, selection);
+
 	autofree char *still = objection(plan, selection->attach);
 
 	if (still)
 		return fail(E2BIG, "%s; choose fewer roots with -G", still);
-	notice("%s. Falling back to --callees %u (%zu functions): indirect calls, and all that "
-	       "lies "
-	       "deeper, are missing; add them with -T",
-	       why, levels, plan->points.count);
+	notice("%s. Tracing only the %zu that are likeliest to run beneath a root, by direct and "
+	       "indirect calls; add any that are missing with --callees N and -T",
+	       why, plan->points.count);
 	return 0;
 }
 

@@ -8,11 +8,7 @@
 
 static const struct btf_type *plain_type(const struct btf *btf, uint32_t id)
 {
-	const struct btf_type *type = btf__type_by_id(btf, id);
-
-	while (btf_is_mod(type) || btf_is_typedef(type))
-		type = btf__type_by_id(btf, type->type);
-	return type;
+	return btf__type_by_id(btf, btf_plain_id(btf, id));
 }
 
 static const struct btf_type *signature_of(const struct btf *btf, uint32_t function)
@@ -28,17 +24,6 @@ static bool is_variadic(const struct btf_type *signature)
 static uint32_t size_of(const struct btf_type *type)
 {
 	return btf_is_ptr(type) ? sizeof(uint64_t) : btf_is_void(type) ? 0 : type->size;
-}
-
-bool btf_same_types(const struct btf *btf, uint32_t function, uint32_t other)
-{
-	const struct btf_type *a = signature_of(btf, function), *b = signature_of(btf, other);
-	bool same = a->type == b->type && btf_vlen(a) == btf_vlen(b);
-
-	for (uint32_t i = 0; same && i < btf_vlen(a); i++)
-		same = plain_type(btf, btf_params(a)[i].type) ==
-		       plain_type(btf, btf_params(b)[i].type);
-	return same;
 }
 
 struct argument_layout btf_argument_layout(const struct btf *btf, uint32_t id, uint32_t registers)

@@ -41,6 +41,15 @@ static const char *module_name(struct kallsyms *kallsyms, const char *name)
 	return modules->at[modules->count - 1];
 }
 
+static void note_data(struct kallsyms *kallsyms, uint64_t address)
+{
+	const uint64_t *last = stack_top(&kallsyms->data_blocks);
+	uint64_t block = address - address % DATA_BLOCK_SIZE;
+
+	if (!last || *last != block)
+		*array_add(&kallsyms->data_blocks) = block;
+}
+
 /* "ADDRESS TYPE NAME", then a tab and "[MODULE]" outside the kernel image. */
 static void add_line(struct kallsyms *kallsyms, char *line)
 {
@@ -61,6 +70,8 @@ static void add_line(struct kallsyms *kallsyms, char *line)
 	/* BPF programs and trampolines are freed and their addresses reused while we trace. */
 	if (module && (strcmp(module, "bpf") == 0 || starts_with(module, "__builtin__")))
 		return;
+	if ((line[1] | 0x20) == 'd' || (line[1] | 0x20) == 'r')
+		note_data(kallsyms, address);
 	if (!is_code && !is_wanted_variable(name))
 		return;
 	*array_add(&kallsyms->symbols) = (struct symbol){
@@ -201,6 +212,7 @@ void kallsyms_deinit(struct kallsyms *kallsyms)
 	array_each(symbol, &kallsyms->symbols)
 		free(symbol->name);
 	free(kallsyms->symbols.at);
+	free(kallsyms->data_blocks.at);
 	map_deinit(&kallsyms->by_name, NULL);
 	map_deinit(&kallsyms->clones, destroy_symbol_list);
 	strings_deinit(&kallsyms->modules);

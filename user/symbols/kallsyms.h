@@ -7,6 +7,8 @@
 /* ThinLTO appends this and a number to a static function that another unit comes to use. */
 #define THIN_LTO_SUFFIX ".llvm."
 
+#define DATA_BLOCK_SIZE 4096 /* no page is smaller */
+
 struct symbol {
 	uint64_t address; /* first, for array_floor() */
 	char *name;
@@ -31,6 +33,7 @@ struct kallsyms {
 	struct map by_name;
 	struct map clones; /* a struct symbol_list for the hash of each stem */
 	struct strings modules;
+	ARRAY(uint64_t) data_blocks; /* each that a variable with a value begins in; some repeat */
 };
 
 /* Logs. Fails if the kernel hides the addresses. */

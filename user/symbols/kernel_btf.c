@@ -81,7 +81,8 @@ static void label(const struct btf *btf, uint32_t first_id, const struct kallsym
 
 		if (!symbol)
 			continue;
-		symbol->btf_disagrees |= symbol->btf_id && !btf_same_types(btf, symbol->btf_id, id);
+		symbol->btf_disagrees |= symbol->btf_id && btf_signature(btf, symbol->btf_id) !=
+								   btf_signature(btf, id);
 		symbol->btf_id = symbol->btf_disagrees ? 0 : id;
 	}
 }

@@ -43,8 +43,28 @@ int64_t kernel_btf_per_cpu_offset(const struct kernel_btf *types, const char *va
 bool kernel_btf_member_is(const struct kernel_btf *types, const char *structure, const char *member,
 			  const char *type_name);
 
-/* Whether two functions take and return the same types. */
-bool btf_same_types(const struct btf *btf, uint32_t function, uint32_t other);
+/* The type that `id` is, without typedefs and qualifiers. */
+uint32_t btf_plain_id(const struct btf *btf, uint32_t id);
+
+/* The structure or union that a pointer of this type leads to, or 0. */
+uint32_t btf_pointed_structure(const struct btf *btf, uint32_t type);
+
+/* A member that is a pointer, in the innermost structure around it. */
+struct btf_place {
+	uint32_t structure, structure_size, offset;
+	uint32_t type; /* 0 if there is no such member */
+};
+
+struct btf_place btf_member_at(const struct btf *btf, uint32_t structure, int32_t offset);
+
+/* A hash of the types that a function, or a pointer to one, takes and returns; else 0. */
+uint64_t btf_signature(const struct btf *btf, uint32_t id);
+
+uint32_t btf_result_type(const struct btf *btf, uint32_t function);
+
+/* Sets the types of the parameters in the first `registers`, up to the first that takes more. */
+void btf_register_types(const struct btf *btf, uint32_t function, uint32_t *types,
+			uint32_t registers);
 
 struct argument_layout {
 	uint32_t registers;

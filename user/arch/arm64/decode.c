@@ -39,15 +39,17 @@ static int64_t signed_bits(uint32_t word, int high, int low)
 }
 
 /* The register in the five bits from `low` up, where 31 is the zero register. */
-static uint16_t register_at(uint32_t word, int low)
+static uint32_t register_at(uint32_t word, int low)
 {
 	uint32_t number = bits(word, low + 4, low);
 
-	return number < REGISTER_ARGS ? 1U << number : number == FP ? FRAME_POINTER : 0;
+	if (number >= FP)
+		return number == FP ? FRAME_POINTER : number == SP_OR_ZERO ? 0 : 1U << 31;
+	return 1U << (number < REGISTER_ARGS ? number : number + 2);
 }
 
 /* Likewise, where 31 is the stack pointer. */
-static uint16_t pointer_at(uint32_t word, int low)
+static uint32_t pointer_at(uint32_t word, int low)
 {
 	return bits(word, low + 4, low) == SP_OR_ZERO ? STACK_POINTER : register_at(word, low);
 }
@@ -66,6 +68,16 @@ static int32_t logical_constant(uint32_t word)
 	return (run ^ mask) <= INT16_MAX ? (int32_t)run : 0;
 }
 
+static void set_sum(struct instruction *out, uint32_t word, int32_t amount)
+{
+	if (!bits(word, 31, 31))
+		return;
+	out->transfer = TRANSFER_ADDS;
+	out->base = out->reads;
+	out->offset = amount;
+	out->moved[0] = out->writes;
+}
+
 static void add_immediate(struct disassembler *self, uint32_t word, struct instruction *out)
 {
 	int32_t amount = (int32_t)bits(word, 21, 10) << 12 * bits(word, 22, 22);
@@ -82,6 +94,7 @@ static void add_immediate(struct disassembler *self, uint32_t word, struct instr
 	} else if (!sets_flags) {
 		out->constant = -amount;
 	}
+	set_sum(out, word, subtracts ? -amount : amount);
 }
 
 static void compute_with_immediate(struct disassembler *self, uint32_t word, uint64_t address,
@@ -132,6 +145,9 @@ static void compute_with_registers(uint32_t word, struct instruction *out)
 	if (!compares)
 		out->writes = group == 0x59 && !bits(word, 29, 29) ? pointer_at(word, 0) :
 								     register_at(word, 0);
+	/* mov is an orr with the zero register. */
+	if ((word & 0x7fe0ffe0) == 0x2a0003e0)
+		set_sum(out, word, 0);
 	/* csinv from the zero register is how compilers choose -EPERM. */
 	if (group == 0xd4 && bits(word, 30, 30) && !bits(word, 10, 10) &&
 	    bits(word, 20, 16) == SP_OR_ZERO)
@@ -176,7 +192,7 @@ static void load_or_store(struct disassembler *self, uint32_t word, struct instr
 {
 	bool vector = bits(word, 26, 26), loads = bits(word, 22, 22);
 	uint32_t group = bits(word, 29, 28), size = bits(word, 31, 30);
-	uint16_t moved = register_at(word, 0);
+	uint32_t moved = register_at(word, 0);
 
 	out->reads = register_at(word, 5);
 	if (group == 0) {
@@ -204,6 +220,19 @@ static void load_or_store(struct disassembler *self, uint32_t word, struct instr
 		}
 	}
 	*(loads ? &out->writes : &out->reads) |= vector ? 0 : moved;
+	if (!vector && out->base && size == (group == 2 ? 2 : 3)) {
+		out->transfer = loads ? TRANSFER_LOADS : TRANSFER_STORES;
+		out->moved[0] = register_at(word, 0);
+		out->moved[1] = group == 2 ? register_at(word, 10) : 0;
+	}
+}
+
+uint64_t arch_call_target(const uint8_t *code, uint64_t address)
+{
+	uint32_t word;
+
+	memcpy(&word, code, sizeof(word));
+	return bits(word, 31, 26) == 0x25 ? address + 4 * signed_bits(word, 25, 0) : 0;
 }
 
 bool arch_decode(struct disassembler *self, const uint8_t *code, size_t size, uint64_t address,

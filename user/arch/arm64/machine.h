@@ -5,6 +5,9 @@
 #define REGISTER_ARGS 8
 #define RESULT_POINTER_ARGS 0 /* a large result is written through x8, which passes no argument */
 #define RESULT_REGISTERS 0x03 /* the argument registers that may return a value: x0 and x1 */
+#define RESULT_REGISTER 0x01
+#define CALLER_SAVED 0x801ffcff /* x0 to x18, and x30 */
+#define INSTRUCTION_ALIGNMENT 4
 #define RETURN_ADDRESS_SIZE 0 /* that a call leaves on the stack */
 #define PREEMPT_COUNT_IS_PER_CPU false
 

@@ -31,9 +31,9 @@ void disassembler_destroy(struct disassembler *self)
 	free(self);
 }
 
-static uint8_t register_set(const uint16_t *registers, uint8_t count)
+static uint16_t register_set(const uint16_t *registers, uint8_t count)
 {
-	static const uint8_t bits[X86_REG_ENDING] = {
+	static const uint16_t bits[X86_REG_ENDING] = {
 		/* clang-format off */
 		[X86_REG_RDI] = 1, [X86_REG_EDI] = 1, [X86_REG_DI] = 1, [X86_REG_DIL] = 1,
 		[X86_REG_RSI] = 2, [X86_REG_ESI] = 2, [X86_REG_SI] = 2, [X86_REG_SIL] = 2,
@@ -42,9 +42,13 @@ static uint8_t register_set(const uint16_t *registers, uint8_t count)
 		[X86_REG_R8] = 16, [X86_REG_R8D] = 16, [X86_REG_R8W] = 16, [X86_REG_R8B] = 16,
 		[X86_REG_R9] = 32, [X86_REG_R9D] = 32, [X86_REG_R9W] = 32, [X86_REG_R9B] = 32,
 		[X86_REG_RSP] = STACK_POINTER, [X86_REG_RBP] = FRAME_POINTER, [X86_REG_EBP] = FRAME_POINTER,
+		[X86_REG_RAX] = 0x100, [X86_REG_EAX] = 0x100, [X86_REG_R10] = 0x200, [X86_REG_R10D] = 0x200,
+		[X86_REG_R11] = 0x400, [X86_REG_R11D] = 0x400, [X86_REG_RBX] = 0x800, [X86_REG_EBX] = 0x800,
+		[X86_REG_R12] = 0x1000, [X86_REG_R12D] = 0x1000, [X86_REG_R13] = 0x2000, [X86_REG_R13D] = 0x2000,
+		[X86_REG_R14] = 0x4000, [X86_REG_R14D] = 0x4000, [X86_REG_R15] = 0x8000, [X86_REG_R15D] = 0x8000,
 		/* clang-format on */
 	};
-	uint8_t set = 0;
+	uint16_t set = 0;
 
 	for (uint8_t i = 0; i < count; i++)
 		set |= bits[registers[i]];
@@ -105,7 +109,7 @@ static void describe_stack(const cs_insn *decoded, struct instruction *out)
 	out->sets_frame = decoded->id == X86_INS_MOV && is_register(to, X86_REG_RBP) &&
 			  is_register(from, X86_REG_RSP);
 
-	for (uint8_t i = 0; i < detail->op_count && decoded->id != X86_INS_LEA; i++) {
+	for (uint8_t i = 0; i < detail->op_count; i++) {
 		const cs_x86_op *operand = &detail->operands[i];
 
 		if (operand->type == X86_OP_MEM && operand->mem.index == X86_REG_INVALID) {
@@ -113,6 +117,40 @@ static void describe_stack(const cs_insn *decoded, struct instruction *out)
 			out->offset = (int32_t)operand->mem.disp;
 		}
 	}
+}
+
+static void describe_transfer(const cs_insn *decoded, struct instruction *out)
+{
+	const cs_x86_op *to = &decoded->detail->x86.operands[0], *from = to + 1;
+	const cs_x86_op *moved = to->type == X86_OP_MEM ? from : to;
+
+	if (decoded->id == X86_INS_LEA) {
+		out->transfer = TRANSFER_ADDS;
+	} else if (out->flow != FLOW_NEXT) {
+		out->transfer = to->type == X86_OP_MEM ? TRANSFER_LOADS : TRANSFER_NONE;
+		return;
+	} else if (to->size != 8 || moved->type != X86_OP_REG) {
+		return;
+	} else if (decoded->id == X86_INS_MOV &&
+		   (to->type == X86_OP_MEM || from->type == X86_OP_MEM)) {
+		out->transfer = moved == to ? TRANSFER_LOADS : TRANSFER_STORES;
+	} else if (decoded->id == X86_INS_MOV ||
+		   (decoded->id == X86_INS_ADD && moved == to && from->type == X86_OP_IMM)) {
+		out->transfer = TRANSFER_ADDS;
+		out->base = out->reads;
+		out->offset = from->type == X86_OP_IMM ? (int32_t)from->imm : 0;
+	} else {
+		return;
+	}
+	out->moved[0] = register_set(&(uint16_t){ moved->reg }, 1);
+}
+
+uint64_t arch_call_target(const uint8_t *code, uint64_t address)
+{
+	int32_t distance;
+
+	memcpy(&distance, code + 1, sizeof(distance));
+	return code[0] == 0xe8 ? address + HOOK_SIZE + distance : 0;
 }
 
 /* A per-CPU address can be a small number, and so an immediate or any displacement. */
@@ -163,5 +201,6 @@ bool arch_decode(struct disassembler *self, const uint8_t *code, size_t size, ui
 		out->constant = (int32_t)detail->operands[1].imm;
 	out->data = out->target ? 0 : data_address(decoded);
 	describe_stack(decoded, out);
+	describe_transfer(decoded, out);
 	return true;
 }

@@ -5,6 +5,9 @@
 #define REGISTER_ARGS 6
 #define RESULT_POINTER_ARGS 1 /* a large result is written through a hidden first argument */
 #define RESULT_REGISTERS 0x04 /* the argument registers that may return a value: %rdx */
+#define RESULT_REGISTER 0x100 /* %rax */
+#define CALLER_SAVED 0x73f
+#define INSTRUCTION_ALIGNMENT 1
 #define RETURN_ADDRESS_SIZE 8 /* that a call leaves on the stack */
 #define PREEMPT_COUNT_IS_PER_CPU true
 
