@@ -208,11 +208,16 @@ struct recording_switch {
 	__u64 started_at; /* if a command set `ready`: when, on the agent's clock */
 };
 
+#define LOADER_BEING_STOPPED (~0ULL)
+
 struct collector_state {
 	struct cpu_state cpus[MAX_CPUS]; /* first, which saves every program an addition */
 	struct recording_switch recording;
 	__u64 miss_counters[SESSION_ROLES]; /* per-CPU addresses, or 0 */
 	__u64 ftrace_was_off; /* at some task switch */
+	__u64 module_loads;
+	__u64 held_loader; /* a task that was stopped as it loaded a module, in the agent's pid
+			      namespace */
 	__u32 fresh_slot; /* the first that was never handed out */
 	__u32 cgroup_epoch; /* the agent raises it when it changes the chosen cgroups */
 	__u64 untimed; /* calls that call_stats lacks: they lost their exit or lay too deep */
@@ -229,6 +234,9 @@ struct exit_guards {
 };
 
 enum stack_capture { STACKS_NONE, STACKS_OF_ROOTS, STACKS_OF_ALL };
+
+/* Which tasks stop after loading a module: the kernel's own modprobe, or the command's as well. */
+enum held_loaders { HOLD_NONE, HOLD_HELPERS, HOLD_COMMAND_TOO };
 
 #define TARGET_PROCESS(pid) ((pid) << 1)
 #define TARGET_THREAD(tid) ((tid) << 1 | 1)
@@ -256,6 +264,7 @@ struct collector_config {
 	__u8 shadow_stacks; /* their returns use function_graph's */
 	__u8 targeted; /* only tasks in the targets map, and those that they start */
 	__u8 inherit;
+	__u8 held_loaders;
 	__u8 fast_path; /* `options` is all zeroes, and stacks have FAST_PATH_STACK_SIZE */
 };
 

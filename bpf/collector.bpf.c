@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The programs that run on entry to and exit from traced functions: a fast path, or else call.h. */
 #include "call.h"
+#include "modules.h"
 #include "scheduler.h"
 #include "session.h"
 #include "slot_fast.h"

@@ -97,6 +97,7 @@ struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
 	void *stack;
+	unsigned int flags;
 	unsigned short migration_disabled;
 	int softirq_disable_cnt;
 	int pid;

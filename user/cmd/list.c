@@ -131,7 +131,7 @@ static int run_list(const struct command_line *line)
 			debug_info_init(&debug_info, &line->request.view.debug, &listing.code,
 					listing.kernel->build_id, listing.kernel->system.release);
 	error = error ?: writer_create(&listing.writer, line->request.files.output, 0666);
-	error = error ?: patterns_check_exceptions(&patterns, &listing.kernel->kallsyms);
+	error = error ?: patterns_check_exceptions(&patterns, &listing.kernel->kallsyms, false);
 	array_each(pattern, &patterns) {
 		if (listing.writer)
 			error = list_pattern(&listing, pattern, debug_info.kernel) ?: error;

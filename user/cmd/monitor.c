@@ -131,6 +131,7 @@ static int complete_monitor(struct command_line *line)
 	self->keeper.per_minute = self->keeper.per_minute ?: DEFAULT_KEEP_RATE;
 	request->view.containers = request->view.values.retval = true;
 	request->live.only_named = true;
+	request->live.plan.most_functions = MAX_STATS_FUNCTIONS;
 	request->live.collector.stats_room =
 		self->max_series * STATS_PER_SERIES + MAX_STATS_FUNCTIONS;
 	request->live.collector.no_records = !self->keeper.folder;

@@ -247,6 +247,7 @@ static int complete_verify(struct command_line *line)
 {
 	line->request.view.debug.mode = INLINE_OFF;
 	line->request.live.linger = LINGER;
+	line->request.live.only_loaded_modules = true;
 	if (!line->operands)
 		return fail(EINVAL, "verify needs a command to trace: bpfgraph verify -G "
 				    "FUNCTION -- COMMAND");

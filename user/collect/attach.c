@@ -43,6 +43,8 @@ static uint64_t cookie_of(const struct attachment *self, uint32_t function, uint
 static int checkpoint(const struct attachment *self)
 {
 	progress("attached %zu of %zu functions", self->done, self->plan->points.count);
+	if (self->meanwhile)
+		self->meanwhile(self->context);
 	return *self->cancelled ? -EINTR : 0;
 }
 
@@ -115,8 +117,12 @@ static int note_guards(struct attachment *self, struct span span, const struct p
 			return error;
 		guards.copy[copy] = counters.guard;
 	}
-	for (uint32_t i = 0; i < span.count; i++)
-		self->guards[span.functions[i]] = guards;
+	for (uint32_t i = 0; i < span.count; i++) {
+		int error = bpf_map_update_elem(self->guards, &span.functions[i], &guards, BPF_ANY);
+
+		if (error)
+			return error;
+	}
 	return 0;
 }
 
@@ -145,7 +151,7 @@ static int attach_fentry(struct attachment *self, struct span span)
 		return error;
 	}
 	*array_add(&self->sets) = set;
-	return self->guards ? note_guards(self, span, &set) : 0;
+	return self->guards >= 0 ? note_guards(self, span, &set) : 0;
 }
 
 static int reject_collector(int error)
@@ -295,7 +301,8 @@ static int attach_groups(struct attachment *self, struct span span)
 }
 
 /* `role` counts only among kprobes. */
-static int attach_kind(struct attachment *self, enum link_kind link, enum session_role role)
+static int attach_kind(struct attachment *self, uint32_t first, enum link_kind link,
+		       enum session_role role)
 {
 	autofree uint32_t *functions = must_alloc(self->plan->linked[link], sizeof(*functions));
 	uint32_t count = 0, most = link == LINK_FENTRY ? 1 :
@@ -303,7 +310,7 @@ static int attach_kind(struct attachment *self, enum link_kind link, enum sessio
 							 UINT32_MAX;
 	int error = 0;
 
-	for (uint32_t i = 0; i < self->plan->points.count; i++) {
+	for (uint32_t i = first; i < self->plan->points.count; i++) {
 		if (point_at(self, i)->link == link &&
 		    (link != LINK_KPROBE || session_role_of(self, i) == role))
 			functions[count++] = i;
@@ -325,22 +332,26 @@ static int attach_kind(struct attachment *self, enum link_kind link, enum sessio
 	return error;
 }
 
-int attachment_init(struct attachment *self, const struct plan *plan,
-		    const struct program_templates *templates,
-		    const volatile sig_atomic_t *cancelled)
+void attachment_init(struct attachment *self, const struct plan *plan,
+		     const struct program_templates *templates, int guards,
+		     const volatile sig_atomic_t *cancelled)
 {
+	*self = (struct attachment){ plan,	    templates,
+				     cancelled,	    .sessions = { -1, -1 },
+				     .returns = -1, .guards = guards };
+}
+
+int attachment_add(struct attachment *self)
+{
+	uint32_t first = self->done;
 	int error = 0;
 
-	*self = (struct attachment){ plan, templates, cancelled, .sessions = { -1, -1 },
-				     .returns = -1 };
-	if (kernel_has(plan->kernel, FEATURE_PREEMPTION) &&
-	    plan->linked[LINK_KPROBE] < plan->points.count)
-		self->guards = must_alloc(plan->points.count, sizeof(*self->guards));
 	for (int link = 0; link < LINK_KINDS && !error; link++)
-		error = attach_kind(self, link, SESSION_OTHERS);
-	error = error ?: attach_kind(self, LINK_KPROBE, SESSION_ROOTS);
+		error = attach_kind(self, first, link, SESSION_OTHERS);
+	error = error ?: attach_kind(self, first, LINK_KPROBE, SESSION_ROOTS);
+	self->done = self->plan->points.count;
 	progress_end();
-	return error ?: *cancelled ? -EINTR : 0;
+	return error ?: *self->cancelled ? -EINTR : 0;
 }
 
 void attachment_deinit(struct attachment *self)
@@ -366,6 +377,5 @@ void attachment_deinit(struct attachment *self)
 	free(self->links.at);
 	free(self->kprobe_links.at);
 	free(self->sets.at);
-	free(self->guards);
 	*self = (struct attachment){};
 }

@@ -21,16 +21,23 @@ struct stats_table {
 	uint64_t removals; /* of cgroups, as of the last reading */
 };
 
-int stats_table_create(struct stats_table **out, const struct collector *collector,
-		       struct live_names *names, struct cgroups *cgroups)
+struct stats_table *stats_table_create(const struct collector *collector, struct cgroups *cgroups)
 {
-	struct stats_table *self = *out = NEW(struct stats_table);
-	int error = 0;
+	struct stats_table *self = NEW(struct stats_table);
 
 	*self = (struct stats_table){ collector, cgroups };
 	self->open = (struct in_flight){ &collector->source, collector->start_times,
 					 collector->request.needs & HAS_SLEEP_TIMES };
-	for (uint32_t number = 0; number < collector->plan->points.count && !error; number++) {
+	return self;
+}
+
+int stats_table_add_functions(struct stats_table *self, struct live_names *names)
+{
+	const struct collector *collector = self->collector;
+	int error = 0;
+
+	for (uint32_t number = self->functions.count;
+	     number < collector->plan->points.count && !error; number++) {
 		const struct function *function =
 			live_names_function(names, &collector->plan->points.at[number]);
 		const struct stats_key overflow = { OVERFLOW_CGROUP, number };

@@ -23,10 +23,11 @@ struct stats_readings {
 struct collector;
 struct stats_table;
 
-/* Call it before the collector records. Logs. */
-int stats_table_create(struct stats_table **table, const struct collector *collector,
-		       struct live_names *names, struct cgroups *cgroups);
+struct stats_table *stats_table_create(const struct collector *collector, struct cgroups *cgroups);
 void stats_table_destroy(struct stats_table *table);
+
+/* Takes in the functions that the plan has gained. Call it before they are recorded. Logs. */
+int stats_table_add_functions(struct stats_table *table, struct live_names *names);
 
 /* Whether so many cgroups have gone since the last reading that they may fill the table. */
 bool stats_table_is_crowded(const struct stats_table *table);

@@ -82,7 +82,7 @@ static void configure(struct collector *self)
 	const struct kernel *kernel = plan->kernel;
 	struct call_options *options = &self->bpf->rodata->options;
 	uint64_t text_start = kernel_address_of(kernel, "_stext");
-	size_t kprobes = plan->linked[LINK_KPROBE];
+	bool trampolines = plan_uses_trampolines(plan);
 
 	set_options(options, &self->request);
 	self->bpf->rodata->config = (struct collector_config){
@@ -107,12 +107,12 @@ static void configure(struct collector *self)
 		.slots = count_slots(kernel),
 		.copies = plan->copies,
 		.direct_loads = kernel_has(kernel, FEATURE_DIRECT_LOADS),
-		.preemptible =
-			kernel_has(kernel, FEATURE_PREEMPTION) && kprobes < plan->points.count,
-		.kprobes = kprobes != 0,
-		.skips_by_graph = kprobes == plan->points.count && plan->kprobe_roots < kprobes,
+		.preemptible = kernel_has(kernel, FEATURE_PREEMPTION) && trampolines,
+		.kprobes = plan_uses(plan, LINK_KPROBE),
+		.skips_by_graph = !trampolines && plan->kprobe_roots < plan->points.count,
 		.shadow_stacks = !kernel_has(kernel, FEATURE_RETURN_POOL),
 		.targeted = self->request.targeted,
+		.held_loaders = self->request.held_loaders,
 		.inherit = !self->request.scope->no_inherit,
 		.fast_path = kernel->probes.stack_size == FAST_PATH_STACK_SIZE &&
 			     memcmp((const char *)options, (const char *)&none, sizeof(none)) == 0,
@@ -137,8 +137,7 @@ static void choose_programs(struct collector *self)
 {
 	const struct plan *plan = self->plan;
 	const struct kernel *kernel = plan->kernel;
-	bool kprobes = plan->linked[LINK_KPROBE],
-	     fentry = plan->linked[LINK_KPROBE] < plan->points.count;
+	bool kprobes = plan_uses(plan, LINK_KPROBE), fentry = plan_uses_trampolines(plan);
 	bool fast = self->bpf->rodata->config.fast_path;
 	bool sessions = kernel_has(kernel, FEATURE_KPROBE_SESSIONS);
 	bool uncounted = kprobes && !kernel_has(kernel, FEATURE_KPROBE_MISSES);
@@ -164,6 +163,10 @@ static void choose_programs(struct collector *self)
 	bpf_program__set_autoload(self->bpf->progs.on_kprobe_exit, kprobes && !sessions);
 	bpf_program__set_autoload(self->bpf->progs.on_interrupt, uncounted);
 	bpf_program__set_autoload(self->bpf->progs.on_nmi, uncounted);
+	bpf_program__set_autoload(self->bpf->progs.on_module_load,
+				  plan->later_link != LINK_KINDS &&
+					  kernel_address_of(kernel, "__traceiter_module_load"));
+	bpf_program__set_autoload(self->bpf->progs.hold_loader, self->request.held_loaders);
 }
 
 /* Before it fails an allocation, the kernel evicts the page cache and starves everyone else. */
@@ -239,14 +242,14 @@ static int load(struct collector *self, const struct collector *earlier)
 	bpf_map__set_max_entries(bpf->maps.rings, kernel->possible_cpus);
 	bpf_map__set_max_entries(bpf->maps.targets, scope->pids.count + scope->tids.count + 1);
 	bpf_map__set_max_entries(bpf->maps.exit_guards,
-				 bpf->rodata->config.preemptible ? self->plan->points.count : 1);
+				 bpf->rodata->config.preemptible ? self->plan->most_points : 1);
 	bpf_map__set_max_entries(bpf->maps.buckets, bpf->rodata->options.buckets.count ?: 1);
 	if (bpf->rodata->options.cgroup_filter)
 		bpf_map__set_max_entries(bpf->maps.chosen_cgroups, MAX_CHOSEN_CGROUPS);
 	if (bpf->rodata->options.call_stats) {
 		bpf_map__set_max_entries(bpf->maps.call_stats, self->request.options->stats_room);
 		bpf_map__set_max_entries(bpf->maps.start_times, count_slots(kernel));
-		bpf_map__set_max_entries(bpf->maps.result_masks, self->plan->points.count);
+		bpf_map__set_max_entries(bpf->maps.result_masks, self->plan->most_points);
 	}
 	if (!self->request.targeted)
 		bpf_map__set_max_entries(bpf->maps.marks, 1);
@@ -353,34 +356,21 @@ static int follow_tasks(const struct collector *self, pid_t command)
 	return error ? fail_errno(error, "cannot attach to the scheduler's tracepoints") : 0;
 }
 
-static int publish_guards(const struct collector *self)
-{
-	uint32_t count = self->plan->points.count;
-	autofree uint32_t *functions = must_alloc(count, sizeof(*functions));
-
-	for (uint32_t i = 0; i < count; i++)
-		functions[i] = i;
-
-	int error = bpf_map_update_batch(bpf_map__fd(self->bpf->maps.exit_guards), functions,
-					 self->attachment.guards, &count, NULL);
-
-	return error ? fail_errno(error, "cannot set up the collector") : 0;
-}
-
 int collector_attach(struct collector *self, pid_t command, const volatile sig_atomic_t *cancelled)
 {
-	int error = follow_tasks(self, command);
+	int guards = self->bpf->rodata->config.preemptible ?
+			     bpf_map__fd(self->bpf->maps.exit_guards) :
+			     -1;
 
-	error = error ?:
-			attachment_init(&self->attachment, self->plan, &self->templates, cancelled);
-	return error ?: self->attachment.guards ? publish_guards(self) : 0;
+	attachment_init(&self->attachment, self->plan, &self->templates, guards, cancelled);
+	return follow_tasks(self, command) ?: attachment_add(&self->attachment);
 }
 
 int collector_count_skips(const struct collector *self)
 {
 	int error = 0;
 
-	if (!self->plan->linked[LINK_KPROBE])
+	if (!plan_uses(self->plan, LINK_KPROBE))
 		return 0;
 	for (uint32_t cpu = 0; cpu < self->source.cpus && !error; cpu++) {
 		if (self->state->cpus[cpu].traced)

@@ -12,6 +12,7 @@ struct collector_request {
 	const struct scope *scope;
 	unsigned int needs; /* HAS_ values */
 	bool targeted; /* only the scope's listed tasks and the command are traced */
+	enum held_loaders held_loaders;
 };
 
 struct collector {

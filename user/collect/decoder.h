@@ -42,6 +42,12 @@ void decoder_init(struct decoder *decoder, struct namer *namer, struct event_sin
 		  unsigned int needs, uint64_t text_start);
 void decoder_deinit(struct decoder *decoder);
 
+/* For when other code has come to lie at some addresses. */
+static inline void decoder_forget_sites(struct decoder *decoder)
+{
+	map_deinit(&decoder->sites, NULL);
+}
+
 /*
  * Sends the events of `batch` from record `at` on: the first in any case, and the others while they
  * are no later than `until`. Returns where it stopped.

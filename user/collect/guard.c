@@ -15,8 +15,9 @@ static int read_misses(const struct collector *collector, struct misses *misses)
 	const struct attachment *attachment = &collector->attachment;
 	int error = 0;
 
-	*misses = (struct misses){ must_alloc(attachment->sets.count * MAX_COPIES,
-					      sizeof(uint64_t)) };
+	*misses =
+		(struct misses){ must_alloc(attachment->sets.count * MAX_COPIES, sizeof(uint64_t)),
+				 attachment->sets.count };
 	for (size_t set = 0; set < attachment->sets.count; set++) {
 		for (uint32_t copy = 0; copy < collector->plan->entry_copies; copy++)
 			error = error ?:
@@ -38,9 +39,10 @@ static int explain_failure(int error)
 				 "number may be missing");
 }
 
-int guard_init(struct guard *self, const struct collector *collector)
+int guard_watch_programs(const struct guard *self)
 {
-	*self = (struct guard){ collector };
+	const struct collector *collector = self->collector;
+
 	for (int role = 0; role < SESSION_ROLES; role++) {
 		int program = collector->attachment.sessions[role];
 		struct program_counters counters = {};
@@ -52,9 +54,18 @@ int guard_init(struct guard *self, const struct collector *collector)
 			return error;
 		collector->state->miss_counters[role] = counters.misses;
 	}
+	return 0;
+}
 
-	int error = read_misses(collector, &self->at_start) ?: collector_count_skips(collector);
+int guard_init(struct guard *self, const struct collector *collector)
+{
+	*self = (struct guard){ collector };
 
+	int error = guard_watch_programs(self);
+
+	if (error)
+		return error;
+	error = read_misses(collector, &self->at_start) ?: collector_count_skips(collector);
 	return error ? explain_failure(error) : 0;
 }
 
@@ -93,7 +104,10 @@ static uint64_t skipped_by_copies(const struct guard *self, const struct misses 
 	uint64_t by_first = 0, by_least = 0;
 
 	for (size_t set = 0; set < collector->attachment.sets.count; set++) {
-		const uint64_t *from = &self->at_start.entry[set * MAX_COPIES],
+		static const uint64_t none[MAX_COPIES];
+		const uint64_t *from = set < self->at_start.sets ?
+					       &self->at_start.entry[set * MAX_COPIES] :
+					       none,
 			       *to = &now->entry[set * MAX_COPIES];
 		uint64_t least = UINT64_MAX;
 

@@ -9,6 +9,7 @@
 /* The kernel's counts of skipped entries since attaching, in all tasks, traced or not. */
 struct misses {
 	uint64_t *entry; /* MAX_COPIES for each program set */
+	size_t sets;
 	uint64_t no_room[SESSION_ROLES]; /* calls whose return a kprobe link could not follow */
 };
 
@@ -20,6 +21,9 @@ struct guard {
 /* Call it just before recording. Logs. */
 int guard_init(struct guard *guard, const struct collector *collector);
 void guard_deinit(struct guard *guard);
+
+/* Takes in the kprobe programs that have been loaded since. Logs. */
+int guard_watch_programs(const struct guard *guard);
 
 /*
  * The most calls missed since then, up to each CPU's last task switch. If the kernel does not count

@@ -3,10 +3,7 @@
 
 #include "abi.h"
 #include "arch/arch.h"
-#include "base/file.h"
 #include "plan/unseen_errors.h"
-
-#define MODULE_LIST_LIMIT (1 << 20)
 
 /* Empty in the kernel image, and wherever it would be of no use. */
 static void find_module_id(const struct live_names *self, const struct symbol *symbol,
@@ -24,40 +21,6 @@ static bool is_return_hook(const struct symbol *symbol)
 	       strcmp(symbol->name, "arch_rethook_trampoline") == 0;
 }
 
-/* "NAME ADDRESS" of each loaded module. */
-static struct strings list_modules(void)
-{
-	autofree char *text = NULL;
-	struct strings modules = {};
-
-	file_read("/proc/modules", MODULE_LIST_LIMIT, &text);
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-		const char *address = strstr(line, " 0x");
-
-		if (address)
-			*array_add(&modules) =
-				must_format("%.*s%.19s", (int)strcspn(line, " "), line, address);
-	}
-	return modules;
-}
-
-/* A module loaded since we read the symbols may have the addresses of one that has gone. */
-static bool may_be_replaced(const struct live_names *self, const char *module)
-{
-	cleanup(strings_deinit) struct strings now = list_modules();
-	bool any_new = false;
-
-	array_each(entry, &now) {
-		bool known = strings_have(&self->modules, *entry);
-
-		if (known && strncmp(*entry, module, strlen(module)) == 0 &&
-		    (*entry)[strlen(module)] == ' ')
-			return false;
-		any_new |= !known;
-	}
-	return any_new;
-}
-
 static const struct call_site *name_site(struct namer *namer, uint64_t address)
 {
 	struct live_names *self = container_of(namer, struct live_names, namer);
@@ -69,7 +32,8 @@ static const struct call_site *name_site(struct namer *namer, uint64_t address)
 	if (!self->sites || !address ||
 	    (hook && (is_return_hook(hook) || (hook->module && hook->address == address))))
 		return NULL;
-	if (!symbol || (symbol->module && may_be_replaced(self, symbol->module)))
+	if (!symbol ||
+	    (symbol->module && modules_may_have_replaced(&self->kernel->modules, symbol->module)))
 		return code_add_site(self->code, address, NULL, 0, 0);
 
 	const struct function *caller =
@@ -151,12 +115,10 @@ static void find_own_errors(struct namer *namer, uint32_t number)
 void live_names_init(struct live_names *self)
 {
 	self->namer = (struct namer){ name_function, name_site, find_own_errors };
-	self->modules = list_modules();
 }
 
 void live_names_deinit(struct live_names *self)
 {
-	strings_deinit(&self->modules);
 	syscalls_deinit(&self->syscalls);
 }
 

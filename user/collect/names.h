@@ -16,7 +16,6 @@ struct live_names {
 	unsigned int needs; /* HAS_ values */
 	bool limits_depth;
 	enum { COMPLETENESS_UNKNOWN, SELECTION_COMPLETE, SELECTION_PARTIAL } completeness;
-	struct strings modules; /* as they were when the symbols were read */
 	struct syscalls syscalls;
 	bool sites; /* every kind of link in use finds the right ones */
 };

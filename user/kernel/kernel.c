@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/parse.h"
 
+#define KALLSYMS "/proc/kallsyms"
 #define CPU_LIST_LIMIT 65536
 #define MOST_HOOKS_IN_A_PAGE (1U << 20)
 
@@ -127,13 +128,14 @@ int kernel_create(struct kernel **out)
 
 	struct kernel *kernel = *out = NEW(struct kernel);
 
+	kernel->modules = modules_list();
 	uname(&kernel->system);
 	build_id_of_running(NULL, kernel->build_id);
 
 	int error = kernel_btf_init(&kernel->types) ?: count_cpus(kernel);
 
 	error = error ?: probes_init(&kernel->probes, &kernel->types, &kernel->kallsyms);
-	error = error ?: kallsyms_init(&kernel->kallsyms, "/proc/kallsyms");
+	error = error ?: kallsyms_init(&kernel->kallsyms, KALLSYMS);
 	error = error ?: mark_traceable(kernel);
 	error = error ?: variables_find_per_cpu(&kernel->per_cpu, &kernel->probes, &kernel->types);
 	if (error)
@@ -145,6 +147,27 @@ int kernel_create(struct kernel **out)
 	return 0;
 }
 
+int kernel_add_modules(struct kernel *kernel, struct strings *added)
+{
+	autofree struct modules before = kernel->modules;
+
+	kernel->modules = modules_list();
+	array_each(module, &before) {
+		if (!modules_have(&kernel->modules, module))
+			kallsyms_retire_module(&kernel->kallsyms, module->name);
+	}
+	array_each(module, &kernel->modules) {
+		if (modules_have(&before, module))
+			continue;
+		/* It may have been loading as the symbols were first read. */
+		kallsyms_retire_module(&kernel->kallsyms, module->name);
+		strings_add(added, module->name);
+	}
+	return added->count ? kallsyms_add_modules(&kernel->kallsyms, KALLSYMS, added) ?:
+			      mark_traceable(kernel) :
+			      0;
+}
+
 void kernel_destroy(struct kernel *kernel)
 {
 	if (!kernel)
@@ -152,6 +175,7 @@ void kernel_destroy(struct kernel *kernel)
 	probes_deinit(&kernel->probes);
 	kernel_btf_deinit(&kernel->types);
 	kallsyms_deinit(&kernel->kallsyms);
+	free(kernel->modules.at);
 	free(kernel);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "kernel/features.h"
+#include "kernel/modules.h"
 #include "kernel/variables.h"
 #include "model/limits.h"
 #include "symbols/debug_file.h"
@@ -13,6 +14,7 @@ struct kernel {
 	char build_id[BUILD_ID_SIZE]; /* empty if it has none */
 	uint32_t possible_cpus;
 	bool online[MAX_CPUS];
+	struct modules modules; /* those whose symbols have been read */
 	struct kallsyms kallsyms;
 	struct kernel_btf types;
 	struct probes probes;
@@ -37,6 +39,12 @@ const char *kernel_missing_privilege(void);
 /* Logs. */
 int kernel_create(struct kernel **kernel);
 void kernel_destroy(struct kernel *kernel);
+
+/*
+ * Appends the symbols of the modules that have been loaded since they were last read, and adds
+ * their names to `added`. `modules.any_loading` then says whether to ask again. Logs.
+ */
+int kernel_add_modules(struct kernel *kernel, struct strings *added);
 
 /* 0 if there is no such symbol. */
 uint64_t kernel_address_of(const struct kernel *kernel, const char *name);

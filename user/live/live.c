@@ -9,15 +9,14 @@
 #include "collect/histogram.h"
 #include "kernel/trials.h"
 #include "live/learn.h"
+#include "live/new_modules.h"
 #include "live/signals.h"
 #include "live/tasks.h"
-#include "plan/plan_trials.h"
 
 #define POLL_INTERVAL (10 * NS_PER_MS)
 #define TASK_CHECK_INTERVAL (200 * NS_PER_MS)
 #define HEALTH_CHECK_INTERVAL NS_PER_SECOND
 #define AGENT_NICENESS (-10)
-#define PATCHED_SHOWN 3
 
 struct live_state {
 	struct live live;
@@ -26,13 +25,16 @@ struct live_state {
 	struct collector_request request;
 	struct live_names names;
 	struct debug_info debug_info;
+	struct planning planning;
 	struct collector *collector;
+	struct loader_hold loader_hold;
 	bool learning;
 
 	/* From start() to finish(). */
 	struct decoder decoder;
 	struct drain *drain;
 	struct guard guard;
+	struct new_modules new_modules;
 	bool may_sleep;
 	uint64_t next_task_check, next_health_check;
 };
@@ -64,41 +66,6 @@ static int check_usage(const struct live_state *self)
 	return 0;
 }
 
-static int make_plan(struct live_state *self)
-{
-	const struct histogram *histogram = self->options->collector.histogram;
-	struct plan *plan = &self->live.plan;
-	int error =
-		plan_init(plan, &self->live.selection, &self->options->plan, self->request.needs);
-
-	self->names.completeness = COMPLETENESS_UNKNOWN;
-	if (!error && histogram)
-		return kernel_histogram_prepare(plan, &self->functions->traced, histogram);
-	if (error || !(self->request.needs & HAS_ARGS))
-		return error;
-	array_each(point, &plan->points)
-		point->fetch = fetch_mask(live_names_function(&self->names, point)->prototype);
-	return 0;
-}
-
-/* Tries each kind of link that the plan has, and plans again until all of them work. */
-static int try_plan(struct live_state *self)
-{
-	struct plan *plan = &self->live.plan;
-
-	for (int verdict; (verdict = plan_try(plan, self->live.kernel, self->options->plan.attach,
-					      self->request.needs));) {
-		if (verdict < 0)
-			return verdict;
-		plan_deinit(plan);
-		verdict = make_plan(self);
-		if (verdict)
-			return verdict;
-	}
-	self->names.sites = plan_finds_sites(plan, self->request.needs);
-	return 0;
-}
-
 static void describe(struct live_state *self)
 {
 	const struct kernel *kernel = self->live.kernel;
@@ -111,6 +78,15 @@ static void describe(struct live_state *self)
 	strcpy(info->release, kernel->system.release);
 	strcpy(info->machine, kernel->system.machine);
 	strcpy(info->build_id, kernel->build_id);
+}
+
+static int explain_empty_plan(const struct live_state *self, const char *more)
+{
+	return fail(
+		ENOENT,
+		"the module '%s' is not loaded, or has none of those functions; load it "
+		"with modprobe, or if it is built into the kernel, name its functions without it%s",
+		self->live.selection.awaited.at[0], more);
 }
 
 /* Works out what to attach, and attaches nothing. */
@@ -140,9 +116,18 @@ static int prepare(struct source *source, const struct view *view, unsigned int 
 	error = error ?:
 			selection_init(&live->selection, live->kernel, self->functions,
 				       options->plan.attach,
-				       !options->plan.callees && !options->only_named,
+				       (options->plan.callees || options->only_named ?
+						0 :
+						SELECT_ALL_IF_NO_GLOB) |
+					       (options->learn || options->only_loaded_modules ?
+							0 :
+							SELECT_LATER_MODULES),
 				       self->debug_info.kernel);
-	error = error ?: make_plan(self);
+	error = error ?: planning_make(&self->planning);
+	/* That is more often a slip than a wish to wait for ever. */
+	if (!error && !live->plan.points.count && !options->command && !scope->duration &&
+	    !options->collector.stats_room)
+		error = explain_empty_plan(self, "; to wait for it, give --duration or a command");
 	/* What the command runs and reads is the user's input as well. */
 	if (!error && options->command)
 		error = claim_input(live->command.path) ?: claim_input("-");
@@ -154,7 +139,6 @@ static void announce(const struct live_state *self)
 {
 	const struct debug_options *debug = &self->debug_info.options;
 	const struct kernel *kernel = self->live.kernel;
-	size_t patched = 0;
 
 	if (!self->debug_info.kernel && (debug->mode != INLINE_OFF || debug->lines)) {
 		autofree char *advice = debug_info_advice(kernel->system.release);
@@ -164,15 +148,7 @@ static void announce(const struct live_state *self)
 		       "silences this)",
 		       kernel->system.release, advice);
 	}
-	array_each(point, &self->live.plan.points) {
-		if (point->symbol->live_patched && patched++ < PATCHED_SHOWN)
-			notice("a live patch has replaced %s: its calls run the code of the "
-			       "patch's "
-			       "module",
-			       point->symbol->name);
-	}
-	if (patched > PATCHED_SHOWN)
-		notice("live patches have replaced %zu more", patched - PATCHED_SHOWN);
+	planning_announce(&self->planning);
 	if (!self->request.targeted && kernel->probes.pid_level)
 		notice("tracing all tasks from inside a pid namespace, so thread ids are the "
 		       "host's");
@@ -196,6 +172,21 @@ static void raise_limits(void)
 	writer_ignore_signals();
 }
 
+/* A parent can see that its child has stopped, so only a module that the user awaits is worth that.
+ */
+static enum held_loaders choose_held_loaders(const struct live_state *self)
+{
+	const struct selection *selection = &self->live.selection;
+	const struct kernel *kernel = self->live.kernel;
+
+	if (!traces_command(self) || !selection->open_ended ||
+	    !kernel_offers(kernel, LINK_FENTRY) || !kernel_address_of(kernel, "do_init_module"))
+		return HOLD_NONE;
+	return selection->awaited.count ? HOLD_COMMAND_TOO :
+	       selection->takes_all	? HOLD_HELPERS :
+					  HOLD_NONE;
+}
+
 /* Loads and attaches a collector for the plan. It takes over the tasks of any earlier one. */
 static int attach_collector(struct live_state *self)
 {
@@ -215,6 +206,8 @@ static int attach_collector(struct live_state *self)
 					     self->request.scope->delay ? NULL : &state->recording);
 		signals_install(command->pid, self->options->linger);
 		raise_limits();
+		if (!error && self->request.held_loaders)
+			error = loader_hold_init(&self->loader_hold, &state->held_loader);
 	}
 	error = error ?:
 			collector_attach(self->collector, traces_command(self) ? command->pid : 0,
@@ -251,8 +244,9 @@ static int learn(struct live_state *self, source_pump *pump)
 			      "; --save-list FILE would keep the list for -T @FILE");
 		return 1;
 	}
-	plan_deinit(&live->plan);
-	return make_plan(self) ?: try_plan(self) ?: attach_collector(self);
+	return planning_make(&self->planning)	     ?:
+		       planning_try(&self->planning) ?:
+						       attach_collector(self);
 }
 
 static void *index_dwarf(void *dwarf)
@@ -270,10 +264,11 @@ static int attach(struct source *source, source_pump *pump)
 	int error = (list ? claim_check_output(list) : 0) ?: kernel_check_ftrace(live->kernel);
 	pthread_t indexer;
 
-	error = error ?: try_plan(self) ?: trials_try_interrupt(live->kernel);
+	error = error ?: planning_try(&self->planning) ?: trials_try_interrupt(live->kernel);
 	if (error)
 		return error;
 	announce(self);
+	self->request.held_loaders = choose_held_loaders(self);
 
 	/* DWARF is indexed while we attach. Without the thread, the first lookup does that. */
 	bool indexing = dwarf && pthread_create(&indexer, NULL, index_dwarf, dwarf) == 0;
@@ -281,15 +276,17 @@ static int attach(struct source *source, source_pump *pump)
 	error = attach_collector(self);
 	if (indexing)
 		pthread_join(indexer, NULL);
-	if (!error && self->options->collector.stats_room)
-		error = stats_table_create(&live->stats, self->collector, &self->names,
-					   &live->cgroups);
+	if (!error && self->options->collector.stats_room) {
+		live->stats = stats_table_create(self->collector, &live->cgroups);
+		error = stats_table_add_functions(live->stats, &self->names);
+	}
 	return error ?: self->options->learn ? learn(self, pump) : 0;
 }
 
 static void stop_recording(struct live_state *self)
 {
 	signals_stop_recording();
+	loader_hold_deinit(&self->loader_hold);
 	drain_destroy(self->drain);
 	decoder_deinit(&self->decoder);
 	guard_deinit(&self->guard);
@@ -315,6 +312,9 @@ static int start(struct source *source, struct event_sink *out)
 
 	error = error ?: collector_check(self->collector);
 	error = error ?: guard_init(&self->guard, self->collector);
+	self->new_modules = (struct new_modules){ &self->planning,   self->collector, &self->guard,
+						  &self->decoder,    self->drain,     live->stats,
+						  &self->loader_hold };
 	live->command.deadline = duration ? clock_now() + delay + duration : 0;
 	signals_start_timer(ready, delay, duration);
 	if (!error && command_is_waiting(&live->command))
@@ -350,7 +350,8 @@ static int read_round(struct source *source, struct event_sink *out)
 		return 0;
 	cgroups_poll(&self->live.cgroups);
 
-	int hurry = drain_round(self->drain, kernel_now(self->live.kernel));
+	int hurry = new_modules_follow(&self->new_modules) ?:
+			    drain_round(self->drain, kernel_now(self->live.kernel));
 
 	self->may_sleep = !hurry;
 	if (hurry >= 0 && (self->collector->state->ftrace_was_off ||
@@ -387,7 +388,7 @@ static int finish(struct source *source, struct event_sink *out, int error, bool
 	stop_recording(self);
 	if (!self->learning)
 		command_end_if_asked(&self->live.command);
-	return error;
+	return error ?: self->live.plan.points.count ? 0 : explain_empty_plan(self, "");
 }
 
 static int destroy(struct source *source)
@@ -395,6 +396,7 @@ static int destroy(struct source *source)
 	struct live_state *self = state_of(source);
 	struct live *live = &self->live;
 
+	loader_hold_deinit(&self->loader_hold);
 	stats_table_destroy(live->stats);
 	collector_destroy(self->collector);
 	cgroups_deinit(&live->cgroups);
@@ -436,6 +438,9 @@ struct source *live_create(const struct live_options *options,
 					   .debug_info = &self->debug_info,
 					   .code = code,
 					   .limits_depth = scope->calls.max_depth };
+	self->planning =
+		(struct planning){ &live->selection, &live->plan, &self->names,
+				   &options->plan,   functions,	  options->collector.histogram };
 	return &live->source;
 }
 

@@ -12,6 +12,7 @@ struct live_options {
 	char **command; /* NULL for none */
 	bool all_tasks; /* a command then only sets how long the trace runs */
 	bool only_named; /* roots without -T do not imply every function */
+	bool only_loaded_modules; /* one that is loaded later is not traced */
 	bool output_taken; /* by our results, so the command's goes to standard error */
 	uint64_t learn; /* how long; 0 for not at all */
 	const char *learned_list;

@@ -12,6 +12,7 @@
 /* Without any batch attach, more than this would take many minutes. */
 #define MOST_SINGLE_LINKS 2000
 #define FALLBACK_FUNCTIONS 500
+#define MOST_LATER_FUNCTIONS 32768
 
 #define PREEMPTIBLE_COPIES 3
 /* A pool of returns has room for this many calls in every task that can be inside one. */
@@ -111,37 +112,44 @@ static enum link_kind choose_link(const struct plan *plan, const struct probe_po
 	return multi ? LINK_FENTRY_MULTI : LINK_FENTRY;
 }
 
+static void add_point(struct plan *plan, const struct selection *selection, size_t index,
+		      struct reach reach)
+{
+	*array_add(&plan->points) = (struct probe_point){
+		.symbol = &selection->kernel->kallsyms.symbols.at[index],
+		.btf = reach.btf,
+		.btf_id = reach.btf_id,
+		.roles = roles_in_effect(selection->roles[index], plan->rooted),
+		.link = plan->later_link,
+		.fentry_reaches = !reach.fentry_obstacle,
+	};
+}
+
+static void count_links(struct plan *plan)
+{
+	memset(plan->linked, 0, sizeof(plan->linked));
+	plan->kprobe_roots = 0;
+	array_each(point, &plan->points) {
+		plan->linked[point->link]++;
+		plan->kprobe_roots += point->link == LINK_KPROBE && (point->roles & ROLE_ROOT);
+	}
+	plan->memory = estimate_memory(plan);
+}
+
 static void fill(struct plan *plan, const struct selection *selection)
 {
 	struct kernel *kernel = selection->kernel;
 
 	plan->points.count = 0;
-	plan->hiding = false;
 	for (size_t i = 0; i < kernel->kallsyms.symbols.count; i++) {
-		if (!roles_need_probe(selection->roles[i]))
-			continue;
-
-		struct symbol *symbol = &kernel->kallsyms.symbols.at[i];
-		struct reach reach = likely_reach(kernel, selection->attach, symbol);
-
-		*array_add(&plan->points) = (struct probe_point){
-			.symbol = symbol,
-			.btf = reach.btf,
-			.btf_id = reach.btf_id,
-			.roles = roles_in_effect(selection->roles[i], plan->rooted),
-			.fentry_reaches = !reach.fentry_obstacle,
-		};
-		plan->hiding |= selection->roles[i] & ROLE_HIDDEN;
+		if (roles_need_probe(selection->roles[i]))
+			add_point(plan, selection, i,
+				  likely_reach(kernel, selection->attach,
+					       &kernel->kallsyms.symbols.at[i]));
 	}
-	for (int link = 0; link < LINK_KINDS; link++)
-		plan->linked[link] = 0;
-	plan->kprobe_roots = 0;
-	array_each(point, &plan->points) {
+	array_each(point, &plan->points)
 		point->link = choose_link(plan, point, selection->attach);
-		plan->linked[point->link]++;
-		plan->kprobe_roots += point->link == LINK_KPROBE && (point->roles & ROLE_ROOT);
-	}
-	plan->memory = estimate_memory(plan);
+	count_links(plan);
 }
 
 static void add_callees(struct selection *selection, unsigned int most_levels)
@@ -208,6 +216,7 @@ static int make_fit(struct plan *plan, struct selection *selection, bool may_nar
 						"-T GLOB, or name a root with -G");
 
 	plan->follows_callees = true;
+	selection->takes_all = false;
 
 	keep_likeliest(plan, selection);
 
@@ -253,7 +262,7 @@ static int drop_unreachable(struct selection *selection)
 /* Takes the trampoline from each function whose code disagrees with its prototype. */
 static int confirm_prototypes(struct plan *plan, struct selection *selection)
 {
-	bool any_root = false;
+	bool any_root = selection->awaited.count;
 
 	array_each(point, &plan->points) {
 		const char *obstacle =
@@ -301,6 +310,22 @@ static bool trampolines_hide_callers(const struct kernel *kernel)
 	       (trials[LINK_FENTRY_MULTI].finds_sites && !trials[LINK_FENTRY_MULTI].unwinds);
 }
 
+/* The programs are loaded before any later module is, so its kind of link is chosen now. */
+static enum link_kind choose_later_link(const struct plan *plan, const struct selection *selection)
+{
+	const struct kernel *kernel = plan->kernel;
+
+	if (!selection->open_ended)
+		return LINK_KINDS;
+	if (plan->linked[LINK_KPROBE] || selection->attach == ATTACH_KPROBE ||
+	    (selection->awaited.count && selection->attach == ATTACH_AUTO &&
+	     kernel_offers(kernel, LINK_KPROBE)))
+		return LINK_KPROBE;
+	return selection->attach != ATTACH_FENTRY && kernel_offers(kernel, LINK_FENTRY_MULTI) ?
+		       LINK_FENTRY_MULTI :
+		       LINK_FENTRY;
+}
+
 int plan_init(struct plan *plan, struct selection *selection, const struct plan_options *options,
 	      unsigned int needs)
 {
@@ -309,7 +334,8 @@ int plan_init(struct plan *plan, struct selection *selection, const struct plan_
 
 	*plan = (struct plan){ .kernel = kernel,
 			       .copies = options->copies,
-			       .rooted = selection->rooted };
+			       .rooted = selection->rooted,
+			       .hiding = selection->hiding };
 	error = error ?: any_trial_failed(kernel) ? drop_unreachable(selection) : 0;
 	if (error)
 		return error;
@@ -335,9 +361,55 @@ int plan_init(struct plan *plan, struct selection *selection, const struct plan_
 	fill(plan, selection);
 	error = make_fit(plan, selection, selection->rooted && !options->callees) ?:
 			confirm_prototypes(plan, selection);
-	if (plan->linked[LINK_KPROBE] == plan->points.count)
+	plan->later_link = choose_later_link(plan, selection);
+	plan->most_points = !selection->open_ended ?
+				    plan->points.count :
+			    options->most_functions ?:
+				    MIN(plan->points.count + MOST_LATER_FUNCTIONS, MAX_FUNCTIONS);
+	if (!plan_uses_trampolines(plan))
 		plan->copies = plan->entry_copies = 1; /* nothing can preempt a kprobe handler */
 	return error;
+}
+
+void plan_extend(struct plan *plan, struct selection *selection, size_t first)
+{
+	struct kernel *kernel = selection->kernel;
+	enum attach_choice attach = plan->later_link == LINK_KPROBE ? ATTACH_KPROBE : ATTACH_FENTRY;
+	size_t before = plan->points.count, unreached = 0;
+
+	for (size_t i = first; i < kernel->kallsyms.symbols.count; i++) {
+		struct symbol *symbol = &kernel->kallsyms.symbols.at[i];
+
+		if (!roles_need_probe(selection->roles[i]))
+			continue;
+
+		struct reach reach = (attach == ATTACH_KPROBE ? likely_reach : function_reach)(
+			kernel, attach, symbol);
+
+		if (reach.obstacle)
+			selection->roles[i] |= ROLE_NEVER;
+		else
+			add_point(plan, selection, i, reach);
+		unreached += reach.obstacle && symbol->traceable && !selection->takes_all;
+	}
+	count_links(plan);
+	if (unreached)
+		notice("cannot trace %zu of the chosen functions of a new module; 'bpfgraph list' "
+		       "says why",
+		       unreached);
+
+	autofree char *why =
+		plan->points.count > plan->most_points ?
+			must_format("this trace has room for %zu functions", plan->most_points) :
+			objection(plan, selection->attach);
+
+	if (!why || plan->points.count == before)
+		return;
+	notice("leaving out the %zu functions of a new module: %s", plan->points.count - before,
+	       why);
+	memset(selection->roles + first, 0, kernel->kallsyms.symbols.count - first);
+	plan->points.count = before;
+	count_links(plan);
 }
 
 void plan_deinit(struct plan *plan)

@@ -33,7 +33,7 @@ int plan_try(const struct plan *plan, struct kernel *kernel, enum attach_choice 
 	for (int link = 0; link < LINK_KINDS; link++) {
 		const struct trial *trial = &kernel->features.trials[link];
 
-		if (!plan->linked[link] || trial->tried)
+		if (!plan_uses(plan, link) || trial->tried)
 			continue;
 		if (!trials_try_link(kernel, link))
 			return give_up(kernel, link, choice);
@@ -48,14 +48,14 @@ bool plan_finds_sites(const struct plan *plan, unsigned int needs)
 	for (int link = 0; link < LINK_KINDS; link++) {
 		const struct trial *trial = &plan->kernel->features.trials[link];
 
-		if (plan->linked[link] && !trial->finds_sites) {
+		if (plan_uses(plan, link) && !trial->finds_sites) {
 			notice("this kernel keeps return addresses under %s in a new way, so there "
 			       "are "
 			       "no call sites or inline frames",
 			       link_name(link));
 			return false;
 		}
-		if (plan->linked[link] && needs & HAS_BACKTRACES && !trial->unwinds)
+		if (plan_uses(plan, link) && needs & HAS_BACKTRACES && !trial->unwinds)
 			notice("under %s this kernel's unwinder misses the caller of a traced "
 			       "function, so a stack lacks it for all but the innermost",
 			       link_name(link));

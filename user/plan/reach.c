@@ -13,7 +13,11 @@
 
 static bool has_namesake(const struct kernel *kernel, const struct symbol *symbol)
 {
-	return kallsyms_find(&kernel->kallsyms, symbol->name)->namesake;
+	const struct symbol *other = kallsyms_find(&kernel->kallsyms, symbol->name);
+
+	while (other && (other == symbol || !other->is_code))
+		other = other->namesake;
+	return other;
 }
 
 /* `described` is the alias that BTF knows, if any. The kernel finds the address by its name. */

@@ -83,6 +83,24 @@ static void leave_out(struct left_out *left_out, const char *name)
 		strings_add(&left_out->shown, name);
 }
 
+#define FILTER_LISTS 4
+
+struct filter_list {
+	const struct patterns *patterns;
+	enum role role;
+	char option;
+};
+
+static struct filter_list filter_list(const struct function_filters *filters, size_t index)
+{
+	return (const struct filter_list[FILTER_LISTS]){
+		{ &filters->never, ROLE_NEVER, 'N' },
+		{ &filters->roots, ROLE_ROOT, 'G' },
+		{ &filters->hidden, ROLE_HIDDEN, 'g' },
+		{ &filters->traced, ROLE_TRACED, 'T' },
+	}[index];
+}
+
 static int apply(struct selection *selection, const struct pattern *pattern, enum role role,
 		 char option, struct dwarf *dwarf, struct left_out *left_out)
 {
@@ -135,33 +153,36 @@ static size_t count_role(const struct selection *selection, enum role role)
 }
 
 static int apply_all(struct selection *selection, const struct function_filters *filters,
-		     bool implied_all, struct dwarf *dwarf, struct left_out *left_out)
+		     bool later, struct dwarf *dwarf, struct left_out *left_out)
 {
 	const struct kallsyms *kallsyms = &selection->kernel->kallsyms;
 	const struct pattern all = { .glob = "*" };
-	const struct {
-		const struct patterns *patterns;
-		enum role role;
-		char option;
-	} lists[] = {
-		{ &filters->never, ROLE_NEVER, 'N' },
-		{ &filters->roots, ROLE_ROOT, 'G' },
-		{ &filters->hidden, ROLE_HIDDEN, 'g' },
-		{ &filters->traced, ROLE_TRACED, 'T' },
-	};
 	int error = 0;
+	enum role starting_role = selection->rooted ? ROLE_ROOT : ROLE_TRACED;
+	bool awaits_start = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		error = error ?: patterns_check_exceptions(lists[i].patterns, kallsyms);
-		array_each(pattern, lists[i].patterns) {
-			error = error ?:
-					apply(selection, pattern, lists[i].role, lists[i].option,
-					      dwarf, left_out);
+	for (size_t i = 0; i < FILTER_LISTS; i++) {
+		struct filter_list list = filter_list(filters, i);
+
+		error = error ?: patterns_check_exceptions(list.patterns, kallsyms, later);
+		array_each(pattern, list.patterns) {
+			bool adds = later && list.role != ROLE_NEVER;
+
+			selection->open_ended |= adds && (!pattern_is_literal(pattern) ||
+							  pattern->module || pattern->from_file);
+			if (!later || !pattern_awaits_module(pattern, kallsyms)) {
+				error = error ?:
+						apply(selection, pattern, list.role, list.option,
+						      dwarf, left_out);
+			} else if (adds) {
+				strings_add_once(&selection->awaited, pattern->module);
+				awaits_start |= list.role == starting_role;
+			}
 		}
 	}
-	if (!error && !filters->traced.count && implied_all)
+	if (!error && selection->takes_all)
 		error = apply(selection, &all, ROLE_TRACED, 'T', dwarf, left_out);
-	if (!error && !count_role(selection, selection->rooted ? ROLE_ROOT : ROLE_TRACED))
+	if (!error && !awaits_start && !count_role(selection, starting_role))
 		return fail(EINVAL,
 			    "nothing is left to trace: %s names only functions that are missing "
 			    "here, or that -N or -g take out",
@@ -171,18 +192,21 @@ static int apply_all(struct selection *selection, const struct function_filters 
 
 int selection_init(struct selection *selection, struct kernel *kernel,
 		   const struct function_filters *filters, enum attach_choice attach,
-		   bool implied_all, struct dwarf *dwarf)
+		   unsigned int flags, struct dwarf *dwarf)
 {
 	struct left_out left_out = {};
 
 	*selection = (struct selection){
 		.kernel = kernel,
 		.attach = attach,
-		.roles = must_alloc(kernel->kallsyms.symbols.count, sizeof(uint8_t)),
+		.roles = must_alloc(kernel->kallsyms.symbols.capacity, sizeof(uint8_t)),
 		.rooted = filters->roots.count,
+		.hiding = filters->hidden.count,
+		.takes_all = flags & SELECT_ALL_IF_NO_GLOB && !filters->traced.count,
 	};
+	selection->open_ended = selection->takes_all && flags & SELECT_LATER_MODULES;
 
-	int error = apply_all(selection, filters, implied_all, dwarf, &left_out);
+	int error = apply_all(selection, filters, flags & SELECT_LATER_MODULES, dwarf, &left_out);
 
 	if (!error && left_out.count) {
 		autofree char *names =
@@ -194,8 +218,29 @@ int selection_init(struct selection *selection, struct kernel *kernel,
 	return error;
 }
 
+void selection_extend(struct selection *selection, const struct function_filters *filters,
+		      size_t first)
+{
+	const struct kallsyms *kallsyms = &selection->kernel->kallsyms;
+
+	for (size_t i = 0; i < FILTER_LISTS; i++) {
+		struct filter_list list = filter_list(filters, i);
+		autofree struct symbol_list found = {};
+
+		array_each(pattern, list.patterns)
+			pattern_find(pattern, kallsyms, &found);
+		if (list.role == ROLE_TRACED && selection->takes_all)
+			pattern_find(&(struct pattern){ .glob = "*" }, kallsyms, &found);
+		array_each(symbol, &found) {
+			if (*symbol >= kallsyms->symbols.at + first)
+				*selection_roles(selection, *symbol) |= list.role;
+		}
+	}
+}
+
 void selection_deinit(struct selection *selection)
 {
+	strings_deinit(&selection->awaited);
 	free(selection->roles);
 	selection->roles = NULL;
 }

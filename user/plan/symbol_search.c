@@ -4,6 +4,7 @@
 #include "arch/arch.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "kernel/modules.h"
 #include "model/code.h"
 
 #define SUGGESTIONS 3
@@ -109,6 +110,12 @@ static bool has_module(const struct pattern *pattern, const struct kallsyms *kal
 	return pattern_takes_module(pattern, NULL);
 }
 
+bool pattern_awaits_module(const struct pattern *pattern, const struct kallsyms *kallsyms)
+{
+	return !pattern->from_file && !has_module(pattern, kallsyms) &&
+	       !module_is_built_in(pattern->module);
+}
+
 int pattern_explain_miss(const struct pattern *pattern, const struct kallsyms *kallsyms,
 			 bool inlines_searched)
 {
@@ -136,16 +143,19 @@ int pattern_explain_miss(const struct pattern *pattern, const struct kallsyms *k
 	if (near)
 		return fail(ENOENT, "no function matches '%s'%s; did you mean %s?", pattern->glob,
 			    hint, near);
-	return fail(ENOENT, "no function matches '%s'%s; 'bpfgraph list' shows what there is",
+	return fail(ENOENT,
+		    "no function matches '%s'%s; 'bpfgraph list' shows what there is, and -T "
+		    "'MODULE:GLOB' waits for a module",
 		    pattern->glob, hint);
 }
 
-int patterns_check_exceptions(const struct patterns *patterns, const struct kallsyms *kallsyms)
+int patterns_check_exceptions(const struct patterns *patterns, const struct kallsyms *kallsyms,
+			      bool later)
 {
 	array_each(exception, patterns_exceptions(patterns)) {
 		autofree struct symbol_list found = {};
 
-		if (exception->from_file)
+		if (exception->from_file || (later && pattern_awaits_module(exception, kallsyms)))
 			continue;
 		pattern_find(exception, kallsyms, &found);
 		if (!found.count)

@@ -15,5 +15,12 @@ void pattern_find(const struct pattern *pattern, const struct kallsyms *kallsyms
 int pattern_explain_miss(const struct pattern *pattern, const struct kallsyms *kallsyms,
 			 bool inlines_searched);
 
-/* Fails if a !GLOB on the command line matches no function, as tracefs does. Logs. */
-int patterns_check_exceptions(const struct patterns *patterns, const struct kallsyms *kallsyms);
+/* Whether it names a module that is not loaded, and that could be. */
+bool pattern_awaits_module(const struct pattern *pattern, const struct kallsyms *kallsyms);
+
+/*
+ * Fails if a !GLOB on the command line matches no function, as tracefs does; unless it awaits a
+ * module and `later` ones count. Logs.
+ */
+int patterns_check_exceptions(const struct patterns *patterns, const struct kallsyms *kallsyms,
+			      bool later);

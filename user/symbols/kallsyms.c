@@ -8,6 +8,9 @@
 #include "base/text.h"
 #include "model/code.h"
 
+/* Only the part that is used takes memory. */
+#define ROOM_FOR_SYMBOLS (1 << 19)
+
 static bool starts_with(const char *string, const char *prefix)
 {
 	return strncmp(string, prefix, strlen(prefix)) == 0;
@@ -32,11 +35,14 @@ static bool is_padding(const char *name)
 	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
 }
 
+/* Each load of a module gets a string of its own, so that pointers tell loads apart. */
 static const char *module_name(struct kallsyms *kallsyms, const char *name)
 {
 	struct strings *modules = &kallsyms->modules;
+	const size_t *added = stack_top(&kallsyms->additions);
 
-	if (!modules->count || strcmp(modules->at[modules->count - 1], name) != 0)
+	if (!modules->count || (added && *added == kallsyms->symbols.count) ||
+	    strcmp(modules->at[modules->count - 1], name) != 0)
 		strings_add(modules, name);
 	return modules->at[modules->count - 1];
 }
@@ -51,7 +57,7 @@ static void note_data(struct kallsyms *kallsyms, uint64_t address)
 }
 
 /* "ADDRESS TYPE NAME", then a tab and "[MODULE]" outside the kernel image. */
-static void add_line(struct kallsyms *kallsyms, char *line)
+static void add_line(struct kallsyms *kallsyms, char *line, const struct strings *only_modules)
 {
 	uint64_t address = 0;
 
@@ -69,6 +75,9 @@ static void add_line(struct kallsyms *kallsyms, char *line)
 		module[strcspn(module, "]")] = '\0';
 	/* BPF programs and trampolines are freed and their addresses reused while we trace. */
 	if (module && (strcmp(module, "bpf") == 0 || starts_with(module, "__builtin__")))
+		return;
+	if (only_modules && (!module || !strings_have(only_modules, module) ||
+			     kallsyms->symbols.count == kallsyms->symbols.capacity))
 		return;
 	if ((line[1] | 0x20) == 'd' || (line[1] | 0x20) == 'r')
 		note_data(kallsyms, address);
@@ -93,21 +102,21 @@ static int by_address(const void *left, const void *right)
 }
 
 /* The kernel image comes first and in order; only the modules above it need sorting. */
-static void sort_modules(struct kallsyms *kallsyms)
+static void sort_modules(struct kallsyms *kallsyms, size_t first)
 {
-	size_t first = 0, count = kallsyms->symbols.count;
+	size_t count = kallsyms->symbols.count;
 
 	while (first < count && !kallsyms->symbols.at[first].module)
 		first++;
 	qsort(kallsyms->symbols.at + first, count - first, sizeof(struct symbol), by_address);
 }
 
-static void measure_and_drop_padding(struct kallsyms *kallsyms)
+static void measure_and_drop_padding(struct kallsyms *kallsyms, size_t first)
 {
 	struct symbol *symbols = kallsyms->symbols.at;
-	size_t count = kallsyms->symbols.count, kept = 0, next = 0, page = getpagesize();
+	size_t count = kallsyms->symbols.count, kept = first, next = first, page = getpagesize();
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = first; i < count; i++) {
 		struct symbol symbol = symbols[i];
 
 		while (next < count && (next <= i || symbols[next].address == symbol.address))
@@ -148,9 +157,11 @@ static void destroy_symbol_list(void *list)
 	free(list);
 }
 
-static void index_names(struct kallsyms *kallsyms)
+static void index_names(struct kallsyms *kallsyms, size_t first)
 {
-	array_each(symbol, &kallsyms->symbols) {
+	for (size_t i = first; i < kallsyms->symbols.count; i++) {
+		struct symbol *symbol = &kallsyms->symbols.at[i];
+
 		if (!strchr(symbol->name, '.'))
 			continue;
 
@@ -161,12 +172,19 @@ static void index_names(struct kallsyms *kallsyms)
 		*array_add(clones) = symbol;
 		map_put(&kallsyms->clones, key, clones);
 	}
-	for (size_t i = kallsyms->symbols.count; i--;) {
-		struct symbol *symbol = &kallsyms->symbols.at[i];
+	for (size_t i = kallsyms->symbols.count; i-- > first;) {
 		uint64_t key;
+		struct symbol *symbol = &kallsyms->symbols.at[i],
+			      *known = find_with_key(kallsyms, symbol->name, &key);
 
-		symbol->namesake = find_with_key(kallsyms, symbol->name, &key);
-		map_put(&kallsyms->by_name, key, symbol);
+		/* The image's symbol stays ahead of a later module's. */
+		if (known && known < symbol) {
+			symbol->namesake = known->namesake;
+			known->namesake = symbol;
+		} else {
+			symbol->namesake = known;
+			map_put(&kallsyms->by_name, key, symbol);
+		}
 	}
 }
 
@@ -183,28 +201,56 @@ static int explain_hidden_addresses(const char *path)
 	return fail(EPERM, "%s hides the kernel's addresses; run with CAP_SYSLOG", path);
 }
 
-int kallsyms_init(struct kallsyms *kallsyms, const char *path)
+static int read_symbols(struct kallsyms *kallsyms, const char *path,
+			const struct strings *only_modules)
 {
 	autofclose FILE *file = fopen(path, "re");
 	autofree char *line = NULL;
-	size_t capacity = 0;
+	size_t capacity = 0, first = kallsyms->symbols.count;
 
-	*kallsyms = (struct kallsyms){};
 	if (!file)
 		return fail_errno(errno, "cannot read %s", path);
 	while (getline(&line, &capacity, file) > 0)
-		add_line(kallsyms, line);
+		add_line(kallsyms, line, only_modules);
 
-	size_t count = kallsyms->symbols.count;
+	const struct symbol *last = stack_top(&kallsyms->symbols);
 
-	if (!count || !kallsyms->symbols.at[count - 1].address) {
-		kallsyms_deinit(kallsyms);
+	if (!last || !last->address)
 		return explain_hidden_addresses(path);
-	}
-	sort_modules(kallsyms);
-	measure_and_drop_padding(kallsyms);
-	index_names(kallsyms);
+	sort_modules(kallsyms, first);
+	measure_and_drop_padding(kallsyms, first);
+	index_names(kallsyms, first);
 	return 0;
+}
+
+int kallsyms_init(struct kallsyms *kallsyms, const char *path)
+{
+	*kallsyms =
+		(struct kallsyms){ .symbols = { must_alloc(ROOM_FOR_SYMBOLS, sizeof(struct symbol)),
+						0, ROOM_FOR_SYMBOLS } };
+
+	int error = read_symbols(kallsyms, path, NULL);
+
+	if (error)
+		kallsyms_deinit(kallsyms);
+	return error;
+}
+
+int kallsyms_add_modules(struct kallsyms *kallsyms, const char *path, const struct strings *modules)
+{
+	*array_add(&kallsyms->additions) = kallsyms->symbols.count;
+	if (kallsyms->symbols.count > kallsyms->symbols.capacity - kallsyms->symbols.capacity / 8)
+		return fail(E2BIG,
+			    "too many modules have been loaded during this trace to name more");
+	return read_symbols(kallsyms, path, modules);
+}
+
+void kallsyms_retire_module(struct kallsyms *kallsyms, const char *module)
+{
+	array_each(symbol, &kallsyms->symbols) {
+		if (symbol->module && strcmp(symbol->module, module) == 0)
+			symbol->is_code = symbol->traceable = false;
+	}
 }
 
 void kallsyms_deinit(struct kallsyms *kallsyms)
@@ -212,6 +258,7 @@ void kallsyms_deinit(struct kallsyms *kallsyms)
 	array_each(symbol, &kallsyms->symbols)
 		free(symbol->name);
 	free(kallsyms->symbols.at);
+	free(kallsyms->additions.at);
 	free(kallsyms->data_blocks.at);
 	map_deinit(&kallsyms->by_name, NULL);
 	map_deinit(&kallsyms->clones, destroy_symbol_list);
@@ -228,17 +275,23 @@ struct symbol *kallsyms_find(const struct kallsyms *kallsyms, const char *name)
 
 struct symbol *kallsyms_first_alias(const struct kallsyms *kallsyms, struct symbol *symbol)
 {
-	while (symbol > kallsyms->symbols.at && symbol[-1].address == symbol->address)
+	while (symbol > kallsyms->symbols.at && symbol[-1].address == symbol->address &&
+	       symbol[-1].module == symbol->module)
 		symbol--;
 	return symbol;
 }
 
 struct symbol *kallsyms_around(const struct kallsyms *kallsyms, uint64_t address)
 {
-	struct symbol *symbol = array_floor(&kallsyms->symbols, address);
+	for (size_t part = kallsyms->additions.count + 1, end = kallsyms->symbols.count; part--;) {
+		size_t start = part ? kallsyms->additions.at[part - 1] : 0;
+		struct symbol *symbol = floor_item(kallsyms->symbols.at + start, end - start,
+						   sizeof(*symbol), address);
 
-	if (!symbol)
-		return NULL;
-	symbol = kallsyms_first_alias(kallsyms, symbol);
-	return symbol->is_code && address - symbol->address < symbol->size ? symbol : NULL;
+		symbol = symbol ? kallsyms_first_alias(kallsyms, symbol) : NULL;
+		if (symbol && symbol->is_code && address - symbol->address < symbol->size)
+			return symbol;
+		end = start;
+	}
+	return NULL;
 }

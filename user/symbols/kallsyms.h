@@ -29,7 +29,9 @@ struct symbol_list {
 };
 
 struct kallsyms {
-	ARRAY(struct symbol) symbols; /* by address; aliases in the kernel's order */
+	/* By address, with aliases in the kernel's order; then each later addition likewise. */
+	ARRAY(struct symbol) symbols;
+	ARRAY(size_t) additions; /* where each begins */
 	struct map by_name;
 	struct map clones; /* a struct symbol_list for the hash of each stem */
 	struct strings modules;
@@ -39,6 +41,13 @@ struct kallsyms {
 /* Logs. Fails if the kernel hides the addresses. */
 int kallsyms_init(struct kallsyms *kallsyms, const char *path);
 void kallsyms_deinit(struct kallsyms *kallsyms);
+
+/* Appends the symbols of some modules. No symbol moves, and `symbols.capacity` stays. Logs. */
+int kallsyms_add_modules(struct kallsyms *kallsyms, const char *path,
+			 const struct strings *modules);
+
+/* Keeps the symbols of a module that has gone from being found as functions. */
+void kallsyms_retire_module(struct kallsyms *kallsyms, const char *module);
 
 /* The first symbol with this name, or NULL. */
 struct symbol *kallsyms_find(const struct kallsyms *kallsyms, const char *name);

@@ -73,7 +73,7 @@ static long bpf_ringbuf_output(void *ring, const void *data, __u64 size, __u64 f
 #define trampoline_outer_frame(frame, direct) ((frame) + 8)
 #define kprobe_outer_frame(regs) (kprobe_frame(regs) + 8)
 
-/* Only values, cgroups, statistics, renames and pid namespaces need these. */
+/* Only values, modules, cgroups, statistics, renames and pid namespaces need these. */
 static inline __u64 not_simulated(int ignored, ...)
 {
 	abort();
@@ -88,6 +88,7 @@ static inline __u64 not_simulated(int ignored, ...)
 #define bpf_map_update_elem(...) not_simulated(0, __VA_ARGS__)
 #define bpf_probe_read_kernel_str(...) not_simulated(0, __VA_ARGS__)
 #define bpf_probe_read_user_str(...) not_simulated(1, __VA_ARGS__)
+#define bpf_send_signal_thread(...) not_simulated(0, __VA_ARGS__)
 #define is_user_address(...) not_simulated(0, __VA_ARGS__)
 #define kprobe_args(...) not_simulated(0, __VA_ARGS__)
 #define kprobe_retval(...) not_simulated(0, __VA_ARGS__)
