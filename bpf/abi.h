@@ -77,6 +77,8 @@ enum detail_kind {
 	DETAIL_SLEPT, /* value: slot.slept */
 };
 
+#define PREEMPT_MASK 0xff
+
 /* The preempt count, cut down to a byte. */
 #define STATE_PREEMPT_DEPTH 0x0f
 #define STATE_BH_OFF 0x10
@@ -297,7 +299,7 @@ struct call_options {
 #define LOADED_TAG 0x7fff0003 /* the tag of its one function, or 0 to ask the cookie */
 #define LOADED_PROGRAM_ID 0x7fff0004 /* 0 if the program has no copies */
 #define LOADED_PREEMPT_SHARE 0x7fff0005 /* what its kind of link adds to the preempt count */
-#define LOADED_EXIT_SHARE 0x7fff0006 /* what it adds besides at an exit */
+#define LOADED_EXIT_SHARE 0x7fff0006 /* the same at an exit, where one program sees both */
 #define LOADED_COUNT_BY_ADDRESS 0x7fff0007 /* kallsyms lacks the variable that holds that count */
 #define PROGRAM_ID(set, exit, copy) ((2 * (set) + (exit) + 1) * MAX_COPIES + (copy))
 

@@ -160,8 +160,7 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 		head |= record_head(0, RECORD_TAIL_ENTRY);
 	if (values_make_calls()) {
 		/* The calls of a helper run under this program's share of the count too. */
-		slot->fetch_count =
-			(count - less_loaded(0, LOADED_PREEMPT_SHARE)) & PREEMPT_COUNT_BITS;
+		slot->fetch_count = (count + loaded(LOADED_PREEMPT_SHARE)) & PREEMPT_COUNT_BITS;
 		slot->fetch_addr = frame;
 	}
 	details += put_values(ctx, kprobe, slot, hold->index,
@@ -239,7 +238,8 @@ static __always_inline void record_exit(void *ctx, bool kprobe, const struct hol
 		__u32 head = record_head(tag, RECORD_EXIT);
 
 		if (options.exit_state)
-			head |= state_digest(less_loaded(preempt_count(), LOADED_EXIT_SHARE));
+			head |= state_digest(
+				less_share(raw_preempt_count(), loaded(LOADED_EXIT_SHARE)));
 		slot_pop(slot, hold->index, head, options.retval ? return_value(ctx, kprobe) : 0);
 	}
 }

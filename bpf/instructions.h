@@ -21,14 +21,6 @@ extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
 		value;                                                    \
 	})
 
-/* `value` less such a constant, in one instruction. */
-#define less_loaded(value, placeholder)                                   \
-	({                                                                \
-		__u32 rest = (value);                                     \
-		asm volatile("%0 -= %1" : "+w"(rest) : "i"(placeholder)); \
-		rest;                                                     \
-	})
-
 /* A pointer as a plain number. The verifier forgets its type, and the JIT emits nothing. */
 static __always_inline __u64 address_of(const void *pointer)
 {

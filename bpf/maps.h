@@ -56,9 +56,26 @@ static __always_inline __u64 this_cpu_address(__u64 variable)
 	return variable + state.per_cpu_offset[bpf_get_smp_processor_id() & (MAX_CPUS - 1)];
 }
 
+static __always_inline __u32 raw_preempt_count(void)
+{
+	return read_preempt_count(this_cpu_address(config.preempt_count), config.direct_loads);
+}
+
+/*
+ * Takes away what running a program adds. That is 1 more while other tracers share the function, so
+ * a trial may have measured too much, which must not reach into the bits of interrupts.
+ */
+static __always_inline __u32 less_share(__u32 count, __u32 share)
+{
+	if (!share)
+		return count;
+	return count - ((count & PREEMPT_MASK) < share ? count & PREEMPT_MASK : share);
+}
+
+/* That of the probed code. */
 static __always_inline __u32 preempt_count(void)
 {
-	return probed_preempt_count(this_cpu_address(config.preempt_count), config.direct_loads);
+	return less_share(raw_preempt_count(), loaded(LOADED_PREEMPT_SHARE));
 }
 
 static __always_inline struct slot *slot_at(__u32 index)

@@ -33,12 +33,8 @@ static __always_inline __u32 task_softirq_count(void)
 	return task->softirq_disable_cnt;
 }
 
-/*
- * The preempt count of the probed code, without what running this program adds. `address` is where
- * this CPU's count lies, and is evaluated only if the kernel cannot name it.
- */
-#define probed_preempt_count(address, direct)                                              \
-	(less_loaded(loaded(LOADED_COUNT_BY_ADDRESS) ? (__u32)read_word(address, direct) : \
-						       arch_preempt_count(),               \
-		     LOADED_PREEMPT_SHARE) |                                               \
+/* `address` is where this CPU's count lies. It is evaluated only if the kernel cannot name that. */
+#define read_preempt_count(address, direct)                                     \
+	((loaded(LOADED_COUNT_BY_ADDRESS) ? (__u32)read_word(address, direct) : \
+					    arch_preempt_count()) |             \
 	 task_softirq_count())

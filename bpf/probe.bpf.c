@@ -76,7 +76,7 @@ int is_runqueue(const __u64 *args)
 
 static __always_inline __u32 preempt_count(void)
 {
-	return probed_preempt_count(results.preempt_count + find_per_cpu_offset(), false);
+	return read_preempt_count(results.preempt_count + find_per_cpu_offset(), false);
 }
 
 SEC("bpfgraph/timer")

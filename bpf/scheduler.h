@@ -60,7 +60,8 @@ static __always_inline __u32 count_holders(const struct task_struct *task)
 	if (!config.runqueues)
 		return MAX_COPIES;
 
-	__u32 pinned = BPF_CORE_READ((struct rq *)this_cpu_address(config.runqueues), nr_pinned);
+	const struct rq *rq = (void *)this_cpu_address(config.runqueues);
+	__u32 pinned = BPF_CORE_READ(rq, nr_pinned);
 
 	return pinned - (pinned && task->migration_disabled);
 }

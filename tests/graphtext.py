@@ -1,5 +1,6 @@
 """Reads function_graph text into call trees, sharing no code with the product."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -17,7 +18,8 @@ CALL = re.compile(r"(?P<name>[^(]+)\((?P<args>.*)\)(?P<end> \{|;)(?: /\* (?P<com
 TOTALS = re.compile(
     r"bpfgraph: (?P<calls>\d+) calls(?:, (?P<unfinished>\d+) unfinished)?; "
     r"lost: (?P<ring_full>\d+) ring full, (?P<no_slot>\d+) no slot, (?P<too_deep>\d+) too deep, "
-    r"(?P<no_exit>\d+) no exit, at most (?P<guard>\d+) to the recursion guard"
+    r"(?P<no_exit>\d+) no exit, "
+    r"(?:at most (?P<guard>\d+)|an unknown number) to the recursion guard"
 )
 
 
@@ -140,7 +142,8 @@ def totals(log):
     """The closing line's figures."""
     match = TOTALS.search(log)
     assert match, log
-    return {name: int(value or 0) for name, value in match.groupdict().items()}
+    figures = {name: int(value or 0) for name, value in match.groupdict().items()}
+    return figures if match["guard"] else {**figures, "guard": math.inf}
 
 
 def losses(log):

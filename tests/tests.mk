@@ -1,6 +1,6 @@
 # The targets that test, measure and check; included by the Makefile.
 
-.PHONY: demo test test-slow stress fuzz bench lint format test-programs guest-programs
+.PHONY: demo test test-kernels test-slow stress fuzz bench lint format test-programs guest-programs
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 SANITIZED := $(patsubst $(BUILD)/%,$(BUILD)/sanitized/%,$(OBJECTS))
@@ -15,8 +15,8 @@ guest-programs: $(BUILD)/bpfgraph \
 	$(addprefix $(BUILD)/tests/,workload tracefs-graph empty-probes broken-links.so)
 
 test-programs: guest-programs build/sanitized/bpfgraph build/tests/unit build/tests/synthesize \
-	build/tests/dwarf-prototypes
-	$(SUBMAKE) ARCH=arm64 STATIC=1 all guest-programs
+	build/tests/dwarf-prototypes build/tests/decode-arm64
+	$(MAKE) --no-print-directory ARCH=arm64 STATIC=1 all guest-programs
 
 build/sanitized/%.o: %.c Makefile | $(GENERATED)
 	$(call step,CC) $(CC) $(USER_FLAGS) $(SANITIZE) -MD -MP -c -o $@ $<
@@ -47,6 +47,10 @@ $(BUILD)/tests/broken-links.so: tests/tools/broken_links.c
 build/tests/dwarf-prototypes: tests/tools/dwarf_prototypes.c
 	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $< -ldw
 
+build/tests/decode-arm64: tests/tools/decode.c user/arch/arm64/decode.c $(wildcard user/arch/*.h) \
+		build/user/base/alloc.o
+	$(call step,CC) $(CC) -Iuser/arch/arm64 $(USER_FLAGS) $(CFLAGS) -o $@ $(filter-out %.h,$^)
+
 $(BUILD)/tests/tracefs-graph: tests/guest/tracefs-graph
 	$(call step,COPY) cp $< $@
 
@@ -59,6 +63,12 @@ test:
 	tools/install-packages build guest test
 	$(SUBMAKE) test-programs
 	PYTHON=$(PYTHON) tools/run-tests
+
+test-kernels:
+	tools/install-packages build guest test
+	$(SUBMAKE) test-programs
+	tools/fetch-kernel all
+	$(PYTEST) -n 2 --dist loadgroup --all-kernels -m 'not slow and not stress' tests/guest
 
 test-slow:
 	tools/install-packages build guest test slow package
@@ -117,6 +127,10 @@ lint:
 	$(PYTHON) -m flake8 tools tests
 	$(PYTHON) -m mypy --strict --cache-dir build/mypy tools/*.py tests/bench/*.py tests/symbolizer.py
 	$(SUBMAKE) $(TIDY_STAMPS)
+
+# Each processor's code is checked with its own machine.h.
+build/tidy/user/arch/arm64/%: private USER_FLAGS := -Iuser/arch/arm64 $(USER_FLAGS)
+build/tidy/user/arch/x86_64/%: private USER_FLAGS := -Iuser/arch/x86_64 $(USER_FLAGS)
 
 build/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(GENERATED)
 	$(call step,TIDY) clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(USER_FLAGS)) \

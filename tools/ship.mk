@@ -33,4 +33,4 @@ install: $(PROGRAM) build/manual/bpfgraph.1
 deb:
 	tools/install-packages build package
 	$(SUBMAKE) all build/manual/bpfgraph.1
-	tools/make-deb $(VERSION) $(DEBIAN_ARCH) $(SYSROOT)
+	tools/make-deb $(VERSION) $(DEBIAN_ARCH)

@@ -88,7 +88,7 @@ def in_guest(series: str) -> dict[str, str]:
 
 def main() -> None:
     if os.environ.get("BENCH_HOST") != "1":
-        columns = on_kernels(in_guest, KERNELS)
+        columns = on_kernels(in_guest, (*KERNELS, "6.12-arm64", "7.3-arm64"))
         print_table("Instructions added per call, and the ratio to function_graph's", columns)
         return
     if os.geteuid():

@@ -1,6 +1,7 @@
 """Shorthands for the guest tests."""
 
 from graphtext import Graph, losses, totals
+from guest import TABLE
 
 # One read of a tmpfs file calls each of these once.
 READ = "-G vfs_read -T rw_verify_area -T shmem_file_read_iter -T touch_atime"
@@ -37,6 +38,15 @@ def in_background(name, arguments):
             sleep 0.2
         done
     """
+
+
+def links_of(guest):
+    return TABLE[guest.series].gives.split()
+
+
+def syscall(guest, name):
+    """The function that is a system call's entry point."""
+    return f"__{guest.arch.replace('x86_64', 'x64')}_sys_{name}"
 
 
 def vmlinux(guest):

@@ -7,7 +7,7 @@ import pytest
 from graphtext import Graph, losses, totals
 from helpers import READ, READ_SHAPE, in_background, run, trace
 
-with_kprobes = pytest.mark.kernels("6.12", "7.3")
+with_kprobes = pytest.mark.needs("kprobe.multi")
 
 
 def plan(guest, arguments):
@@ -83,10 +83,10 @@ def test_callees_follows_direct_calls_only(guest):
 
 
 @pytest.mark.kernels("6.1")
-def test_without_batch_attach_a_root_alone_falls_back_to_callees(guest):
+def test_without_batch_attach_a_root_alone_falls_back_to_the_likeliest_callees(guest):
     links, _, log = plan(guest, "-G openat")
-    assert "no batch attach" in log and "indirect calls" in log and "--callees" in log
-    assert {"__x64_sys_openat", "do_sys_openat2"} < set(links) and len(links) <= 200
+    assert "no batch attach" in log and "likeliest" in log and "--callees" in log
+    assert {"__x64_sys_openat", "do_sys_openat2"} < set(links) and len(links) == 500
 
 
 @pytest.mark.kernels("6.12-128cpus")
@@ -101,7 +101,8 @@ def test_many_possible_cpus_fall_back_within_the_memory_limit(guest):
     before, during = map(int, result.out.split())
     print(f"{(before - during) // 1024} MB in all: {result.err}")
     assert re.search(
-        r"would take \d{4,} MB .* 128 possible CPUs.*Falling back to --callees", result.err
+        r"would take \d{4,} MB .* 128 possible CPUs.*Tracing only the \d+ that are likeliest",
+        result.err,
     )
     assert before - during < 256 * 1024
     root = Graph((guest.share / "out.txt").read_text()).roots[-1]
@@ -189,5 +190,5 @@ def test_doctor_reports_each_gap_with_its_fix(guest):
 def test_a_failed_load_of_a_cloned_program_shows_the_verifiers_log(guest):
     """Programs and links take descriptors in turn, so one of two limits falls on a program."""
     command = "bpfgraph -v --no-inline --attach fentry -T 'vfs_*' -- true"
-    logs = [run(guest, f"ulimit -n {limit}; {command}", status=2).err for limit in (40, 41)]
+    logs = [run(guest, f"ulimit -n {limit}; {command}", status=2).err for limit in (60, 61)]
     assert any(re.search(r"cannot load on_fast_e(.|\n)*processed \d+ insns", log) for log in logs)

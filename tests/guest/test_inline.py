@@ -13,6 +13,8 @@ from guest import kernel_folder
 from helpers import READ, run, vmlinux
 from symbolizer import llvm_frames, without_parts
 
+pytestmark = pytest.mark.needs("dwarf")
+
 SITE = re.compile(r"<-([\w.]+)\+(0x\w+)/0x\w+(?: \[(\w+)\])?")
 EXAMPLE = "-G vfs_read -T shmem_file_read_iter -T touch_atime"
 
@@ -69,7 +71,7 @@ def compare_with_llvm(graph, path, module=None):
     return len(chains), inlined
 
 
-@pytest.mark.kernels("6.12", "7.3")
+@pytest.mark.needs("kprobe.multi")
 def test_inline_chains_equal_llvm_symbolizers(guest):
     functions = (
         "'tcp_*,__tcp_*,ip_*,__ip_*,inet_*,sock_*,__sock_*,sk_*,skb_*,vfs_*,do_*,security_*,"
@@ -86,6 +88,7 @@ def test_inline_chains_equal_llvm_symbolizers(guest):
     assert sites >= 500 and inlined >= 150
 
 
+@pytest.mark.also("7.3-arm64")
 def test_fentry_call_sites_equal_llvm_symbolizers(guest):
     functions = (
         "kmem_cache_free,__tcp_transmit_skb,tcp_write_xmit,tcp_v4_rcv,ip_output,sk_reset_timer"
@@ -201,6 +204,25 @@ def test_call_sites_are_absent_or_right_beside_function_graph(guest):
     assert ("file_accessed" in atime.path()) == bool(atime.comment)
 
 
+@pytest.mark.kernels("6.1")
+def test_dwarf_under_zstd_is_named_with_the_way_to_unpack_it(guest):
+    packed = guest.share / "packed.ko"
+    module = next((guest.kernel / "debug").rglob("dummy.ko"))
+    subprocess.run(["objcopy", "--compress-debug-sections=zstd", module, packed], check=True)
+    notes = subprocess.check_output(["llvm-readelf", "--notes", packed], text=True)
+    build_id = re.search(r"Build ID: (\w+)", notes)[1]
+    script = f"""
+        mkdir -p /tmp/cache/{build_id}; cp packed.ko /tmp/cache/{build_id}/debuginfo
+        /busybox insmod /modules/dummy.ko
+        DEBUGINFOD_CACHE_PATH=/tmp/cache bpfgraph -G dummy_setup -T ether_setup -- \
+            bash -c '/busybox ip link add d0 type dummy; /busybox ip link del d0'
+        for try in $(seq 50); do /busybox rmmod dummy && break; sleep 0.2; done
+        echo 'f();' | bpfgraph -i - -k packed.ko
+    """
+    log = run(guest, script, status=2).err
+    assert log.count("is compressed with zstd") == log.count("--decompress-debug-sections") == 2
+
+
 WITHOUT_VMLINUX = "unshare -m bash -c 'mount -t tmpfs t /boot; {}'"
 
 
@@ -237,10 +259,14 @@ def test_only_inline_downloads_and_later_runs_use_the_cache(guest):
         export DEBUGINFOD_URLS=http://127.0.0.1:8002
         count() {{ bpfgraph "$@" {EXAMPLE} -- workload reads 1 | grep -c 'accessed()' || :; }}
         count; count --inline; DEBUGINFOD_URLS= count
+        # sudo drops the variable.
+        rm -r /tmp/.cache; mount -t tmpfs t /etc; mkdir /etc/debuginfod
+        echo $DEBUGINFOD_URLS >/etc/debuginfod/here.urls; unset DEBUGINFOD_URLS
+        count; count --inline
     """
     )
     result = run(guest, "unshare -m bash download.sh")
-    assert result.out.split() == ["0", "1", "1"]
+    assert result.out.split() == ["0", "1", "1", "0", "1"]
     assert "asking http://127.0.0.1:8002" in result.err
 
 

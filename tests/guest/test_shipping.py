@@ -44,7 +44,7 @@ def test_make_install(guest, clone):
 
 def test_the_package(guest, clone):
     make(clone, "deb")
-    (package,) = clone.glob("build/*.deb")
+    (package,) = clone.glob("build/*_amd64.deb")
     depends = subprocess.check_output(["dpkg-deb", "-f", package, "Depends"], text=True)
     assert "libbpf1" in depends and "libmicrohttpd12" in depends
     shutil.copy(package, guest.share / "bpfgraph.deb")
@@ -59,6 +59,20 @@ def test_the_package(guest, clone):
         sed s,/usr/bin,/tmp/real, /tmp/root/lib/systemd/system/*.service >/tmp/unit.service
         systemd-analyze verify --man=no /tmp/unit.service"""
     assert run(guest, f"mkdir -p /tmp/real; unshare -m sh -ec '{verify}'").err == ""
+
+
+@pytest.mark.kernels("7.3-arm64")
+def test_the_package_and_the_static_binary_for_arm64(guest, clone):
+    make(clone, "-j2", "ARCH=arm64", "STATIC=1")
+    shutil.copy(clone / "build/arm64/static/bpfgraph", guest.share / "static")
+    assert_traces(guest, "./static", hidden="/usr")
+    make(clone, "ARCH=arm64", "deb")
+    package = next(clone.glob("build/*_arm64.deb"))
+    fields = subprocess.check_output(["dpkg-deb", "-f", package], text=True)
+    assert "Architecture: arm64" in fields and "libbpf1" in fields
+    subprocess.run(["dpkg-deb", "-x", package, guest.share / "unpacked"], check=True)
+    assert (guest.share / "unpacked/usr/share/man/man1/bpfgraph.1.gz").exists()
+    assert_traces(guest, "unpacked/usr/bin/bpfgraph")
 
 
 def test_the_static_binary(guest, clone):

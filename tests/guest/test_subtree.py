@@ -8,7 +8,7 @@ import pytest
 from graphtext import Graph, losses
 from helpers import run
 
-pytestmark = pytest.mark.kernels("6.12", "7.3")
+pytestmark = pytest.mark.needs("kprobe.multi")
 
 SYSCALLS = {
     "open": ("openat",),
@@ -19,10 +19,11 @@ ROUNDS = 100
 WORKLOAD = f"chrt -f 50 bash -c 'workload opens /tmp/file {ROUNDS}; workload tcp {ROUNDS}'"
 
 
+@pytest.mark.needs("dwarf")
 def test_a_root_alone_finds_the_function_that_rejected_a_mount_option(guest):
     result = run(
         guest,
-        "bpfgraph -G __x64_sys_mount --errors --graph-opts retaddr "
+        "bpfgraph -G mount --errors --graph-opts retaddr "
         "-- mount -t tmpfs -o size=banana x /mnt",
         status=32,
     )
@@ -62,6 +63,7 @@ def last_roots(graph, syscall):
 
 
 @pytest.mark.slow
+@pytest.mark.kernels("6.12", "7.3")
 def test_a_root_alone_shows_what_function_graph_shows(guest):
     roots = " ".join(f"__x64_sys_{name}" for names in SYSCALLS.values() for name in names)
     run(guest, f"tracefs-graph before.txt '' '{roots}' funcgraph-proc {WORKLOAD}")

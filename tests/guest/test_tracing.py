@@ -5,7 +5,7 @@ import re
 import pytest
 
 from graphtext import Graph, losses, totals
-from helpers import READ, READ_SHAPE, in_background, run, trace
+from helpers import READ, READ_SHAPE, in_background, run, syscall, trace
 
 FUNCTIONS = "vfs_read rw_verify_area shmem_file_read_iter touch_atime"
 
@@ -90,7 +90,10 @@ def test_exec_from_a_thread_keeps_its_stack_under_the_new_id(guest):
     start, leader, second, *reads = graph.roots
     pid = start.opened["tid"]
     assert (leader.name, leader.opened["tid"]) == ("vfs_read", pid)
-    assert second.shape() == ("__x64_sys_execve", (("begin_new_exec", ()), ("setup_new_exec", ())))
+    assert second.shape() == (
+        syscall(guest, "execve"),
+        (("begin_new_exec", ()), ("setup_new_exec", ())),
+    )
     assert second.opened["tid"] != pid and second.closed["tid"] == pid and second.us
     assert [(read.name, read.opened["tid"]) for read in reads] == [("vfs_read", pid)] * 3
 
@@ -111,7 +114,7 @@ def test_thread_ids_above_a_million(guest):
 def test_a_reused_thread_id_is_not_traced_for_its_earlier_owner(guest):
     script = """
         rm -f /tmp/id /tmp/done; mkfifo /tmp/id /tmp/done
-        bpfgraph --no-inline -G __x64_sys_pread64 -T touch_atime --comm workload -- bash -c \
+        bpfgraph --no-inline -G pread64 -T touch_atime --comm workload -- bash -c \
             'workload reads 2 & wait $!; echo $! >/tmp/id; read </tmp/done' &
         read id </tmp/id
         echo $((id - 1)) >/proc/sys/kernel/ns_last_pid
@@ -153,7 +156,7 @@ def test_kill_9_leaves_nothing_attached_and_tracefs_was_never_touched(guest):
         mkfifo /tmp/started
         bpfgraph --no-inline {READ} -- bash -c 'echo $$ >/tmp/started; exec sleep 60' >/dev/null &
         read child </tmp/started
-        objects | grep -qE 'on_fast_entry|on_session' || exit 1
+        objects | grep -qE 'on_fast_entry|on_session|on_kprobe_entry' || exit 1
         grep -q vfs_read /sys/kernel/tracing/enabled_functions || exit 1
         [ "$before" = "$(settings)" ] || exit 3
         kill -9 $!; wait
@@ -222,6 +225,7 @@ def busy_tasks(guest, options, tasks, reads):
 
 
 @pytest.mark.kernels("6.12", "7.3", "6.12-preempt")
+@pytest.mark.also("6.1-rt", "6.12-rt", "7.3-rt", "7.3-arm64", when_all=True)
 def test_six_busy_tasks_on_two_cpus_lose_nothing(guest):
     missing, figures = busy_tasks(guest, "", 6, 20000)
     assert missing == figures["guard"] == 0

@@ -5,14 +5,9 @@ import re
 import pytest
 
 from graphtext import Graph, totals
-from helpers import READ, run, trace
+from helpers import READ, links_of, run, syscall, trace
 
 POINTER = r"0xff[0-9a-f]{14}"
-KINDS = {
-    "6.1": ["fentry"],
-    "6.12": ["fentry", "kprobe.multi"],
-    "7.3": ["fentry.multi", "kprobe.multi"],
-}
 
 
 def open_function(guest):
@@ -23,7 +18,7 @@ def test_known_values_come_out_exactly(guest):
     # fentry reaches no stack arguments before Linux 6.6.
     many = "" if guest.series == "6.1" else ",do_mmap"
     functions = f"do_sys_openat2,{open_function(guest)},fd_install,ksys_mmap_pgoff,can_nice{many}"
-    for kind in KINDS[guest.series]:
+    for kind in links_of(guest):
         graph = trace(
             guest,
             f"--attach {kind} --graph-opts args,retval "
@@ -116,11 +111,12 @@ def marked(text):
     return [(node.name, mark[1]) for node, mark in marks if mark]
 
 
+@pytest.mark.needs("dwarf")
 def test_errors_ends_at_the_function_that_rejected_the_option(guest):
     functions = "path_mount,vfs_parse_fs_param,shmem_parse_one,put_fs_context"
     result = run(
         guest,
-        f"bpfgraph -G __x64_sys_mount -T {functions} --errors -- bash -c "
+        f"bpfgraph -G mount -T {functions} --errors -- bash -c "
         "'mount -t tmpfs x /mnt; umount /mnt; mount -t tmpfs -o size=banana x /mnt'",
         status=32,
     )
@@ -153,8 +149,10 @@ def test_errors_can_name_one_errno(guest):
     assert [(root.name, root.ret) for root in graph.roots] == [("__x64_sys_setpriority", "-13")]
 
 
+@pytest.mark.needs("dwarf")
 def test_stack_shows_the_callers_of_each_root(guest):
-    for kind in KINDS[guest.series]:
+    entry = "do_el0_svc" if guest.arch == "arm64" else "do_syscall_64"
+    for kind in links_of(guest):
         result = run(
             guest,
             f"bpfgraph --attach {kind} --stack -G touch_atime -T touch_atime "
@@ -163,11 +161,11 @@ def test_stack_shows_the_callers_of_each_root(guest):
         last = result.out.split("touch_atime();")[-2].split("\n", 1)[1]
         callers = re.findall(r"/\* => (\S+?(?: \(inline\))?)(?:\+0x\S+)? \*/", last)
         assert callers[-2:] == ["shmem_file_read_iter", "file_accessed (inline)"], callers
-        order = ["do_syscall_64", "__x64_sys_pread64", "vfs_read", "new_sync_read (inline)"]
+        order = [entry, syscall(guest, "pread64"), "vfs_read", "new_sync_read (inline)"]
         assert [name for name in callers if name in order] == order
 
 
-@pytest.mark.kernels("6.12", "7.3")
+@pytest.mark.needs("kprobe.multi")
 def test_stack_shows_a_traced_caller_once(guest):
     for kind in ("fentry", "kprobe.multi"):
         out = run(
@@ -176,7 +174,7 @@ def test_stack_shows_a_traced_caller_once(guest):
             "-T vfs_read,touch_atime -- workload reads 1",
         ).out
         callers = re.findall(r"=> (\w+)", out[out.rindex("touch_atime <-") :])
-        assert callers.count("vfs_read") == 1 and "__x64_sys_pread64" in callers, out
+        assert callers.count("vfs_read") == 1 and syscall(guest, "pread64") in callers, out
 
 
 def test_pretty_names_the_root_of_a_mount_as_a_path_does(guest):

@@ -22,13 +22,15 @@ long syscall(long number, ...)
 	for (int i = 0; i < 6; i++)
 		args[i] = va_arg(list, long);
 	va_end(list);
-	if (number == SYS_bpf && args[0] == BPF_LINK_CREATE) {
-		char type[16];
 
-		snprintf(type, sizeof(type), ",%u,",
-			 ((union bpf_attr *)args[1])->link_create.attach_type);
-		if (strstr(getenv("BROKEN_LINKS") ?: "", type))
-			return open("/dev/null", O_RDONLY | O_CLOEXEC);
-	}
-	return real(number, args[0], args[1], args[2], args[3], args[4], args[5]);
+	long result = real(number, args[0], args[1], args[2], args[3], args[4], args[5]);
+	char type[16];
+
+	if (number != SYS_bpf || args[0] != BPF_LINK_CREATE || result < 0)
+		return result;
+	snprintf(type, sizeof(type), ",%u,", ((union bpf_attr *)args[1])->link_create.attach_type);
+	if (!strstr(getenv("BROKEN_LINKS") ?: "", type))
+		return result;
+	close((int)result);
+	return open("/dev/null", O_RDONLY | O_CLOEXEC);
 }

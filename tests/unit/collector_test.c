@@ -35,7 +35,7 @@ struct batch_copy {
 struct scenario {
 	uint32_t miss_percent, drop_percent, deepest;
 	uint32_t intrusion_percent; /* of interrupts and preemptions inside a task's programs */
-	bool kprobes;
+	bool kprobes, no_sessions;
 };
 
 static struct world {
@@ -367,6 +367,7 @@ static void set_up_world(uint64_t seed, const struct scenario *scenario)
 		.copies = world.copies,
 		.fast_path = seed % 2,
 		.kprobes = scenario->kprobes,
+		.no_sessions = scenario->no_sessions,
 		.targeted = seed / 6 % 2,
 		.read_clock = read_clock,
 		.send = send_batch,
@@ -482,4 +483,15 @@ TEST(kprobe_sessions_survive_misses_and_drops)
 {
 	assert_true(SIMULATE(.kprobes = true, .miss_percent = 35, .drop_percent = 25,
 			     .deepest = 12) > 0);
+}
+
+TEST(kprobes_without_sessions_come_out_exactly)
+{
+	assert_int_equal(SIMULATE(.kprobes = true, .no_sessions = true, .deepest = 12), 0);
+}
+
+TEST(kprobes_without_sessions_survive_misses_and_drops)
+{
+	assert_true(SIMULATE(.kprobes = true, .no_sessions = true, .miss_percent = 35,
+			     .drop_percent = 25, .deepest = 12) > 0);
 }

@@ -56,10 +56,9 @@ static void interruptible(void)
 /* A function has its own programs, with its tag built in, or shares them by a multi link. */
 static __u32 loaded(__u32 placeholder)
 {
-	if (placeholder == LOADED_PREEMPT_SHARE)
+	if (placeholder == LOADED_PREEMPT_SHARE || placeholder == LOADED_EXIT_SHARE)
 		return kernel.setup.kprobes;
-	if (kernel.setup.kprobes || placeholder == LOADED_EXIT_SHARE ||
-	    placeholder == LOADED_COUNT_BY_ADDRESS)
+	if (kernel.setup.kprobes || placeholder == LOADED_COUNT_BY_ADDRESS)
 		return 0;
 	if (placeholder == LOADED_TAG)
 		return kernel.run.call->function % 2 ? kernel.run.tag : 0;
@@ -190,6 +189,7 @@ void sim_boot(const struct sim_setup *setup)
 	config = (struct collector_config){
 		.ftrace_enabled = address_of(&kernel.ftrace_enabled),
 		.runqueues = address_of(&kernel.rq),
+		.return_hook = setup->no_sessions ? TEXT_START - 1 : 0,
 		.text_start = TEXT_START,
 		.text_size = TEXT_SIZE,
 		.agent_pid = 1,
@@ -234,7 +234,9 @@ static void run_program(struct sim_call *call, bool exit)
 {
 	void *ctx = (void *)(call->frame - CONTEXT_SIZE);
 
-	if (kernel.setup.kprobes)
+	if (kernel.setup.no_sessions)
+		call->awaits_return = (exit ? on_kprobe_exit : on_kprobe_entry)(ctx) == 0;
+	else if (kernel.setup.kprobes)
 		call->awaits_return = on_session(ctx) == 0;
 	else if (exit)
 		(config.fast_path ? on_fast_exit : on_exit)(ctx);

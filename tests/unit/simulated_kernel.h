@@ -17,6 +17,7 @@ struct sim_setup {
 	uint32_t copies;
 	bool fast_path;
 	bool kprobes; /* a kprobe session in place of fentry and fexit programs */
+	bool no_sessions; /* with `kprobes`: a link for entries, and one for returns */
 	bool targeted; /* the bystander is not traced */
 	uint64_t (*read_clock)(void);
 	bool (*send)(const struct batch *batch); /* false if the ring is full */

@@ -24,11 +24,7 @@ static const struct {
 	[PROGRAM_TIMER] = { "timer", BPF_PROG_TYPE_RAW_TRACEPOINT },
 };
 
-enum binding {
-	CONSTANT = BPF_ALU | BPF_MOV | BPF_K,
-	SUBTRAHEND = BPF_ALU | BPF_SUB | BPF_K,
-	KFUNC = BPF_JMP | BPF_CALL,
-};
+enum binding { CONSTANT = BPF_ALU | BPF_MOV | BPF_K, KFUNC = BPF_JMP | BPF_CALL };
 
 /* Replaces one of abi.h's placeholders by a constant, or by the BTF id of a kfunc. */
 static void fill_in(struct bpf_insn *instructions, size_t count, enum binding binding,
@@ -111,8 +107,8 @@ static struct bpf_insn *specialise(const struct program_templates *templates,
 	fill_in(made, count, CONSTANT, LOADED_PROGRAM_ID, target->program_id);
 	fill_in(made, count, CONSTANT, LOADED_TAG, target->tag);
 	fill_in(made, count, CONSTANT, LOADED_COUNT_BY_ADDRESS, target->count_by_address);
-	fill_in(made, count, SUBTRAHEND, LOADED_PREEMPT_SHARE, target->preempt_share);
-	fill_in(made, count, SUBTRAHEND, LOADED_EXIT_SHARE, target->exit_share);
+	fill_in(made, count, CONSTANT, LOADED_PREEMPT_SHARE, target->preempt_share);
+	fill_in(made, count, CONSTANT, LOADED_EXIT_SHARE, target->exit_share);
 	if (target->count_by_address)
 		forget_variables(made, count);
 	if (role == PROGRAM_SESSION) {

@@ -7,7 +7,6 @@
 
 #define NO_SUCH_PROCESS 0x7ffffff5 /* above PID_MAX_LIMIT */
 #define COOKIE UINT64_C(0x0123456789abcdef)
-#define PREEMPT_MASK 0xff
 #define ABOVE_SOFTIRQ_BITS 0x7fff0000
 #define HARDIRQ_BITS 4
 #define IRQ_SAMPLE_TRIES 500
@@ -21,7 +20,7 @@ struct program_target trials_target(const struct kernel *kernel, enum link_kind 
 	return (struct program_target){
 		.multi = link == LINK_FENTRY_MULTI,
 		.preempt_share = only_exits ? trial->exit_share : trial->entry_share,
-		.exit_share = role == PROGRAM_SESSION ? trial->exit_share - trial->entry_share : 0,
+		.exit_share = trial->exit_share,
 		.count_by_address = kernel->per_cpu.preempt_count,
 	};
 }
@@ -141,9 +140,6 @@ static void run_trial(struct kernel *kernel, enum link_kind link, struct trial *
 	}
 	trial->entry_share = seen->entry.preempt_count;
 	trial->exit_share = seen->exit.preempt_count;
-	/* While other tracers share a function, ftrace adds 1 more. Two links of ours always do. */
-	if (link == LINK_KPROBE && kernel_has(kernel, FEATURE_KPROBE_SESSIONS))
-		trial->entry_share = MIN(trial->exit_share, 1);
 	trial->finds_sites = follows_call_of(kernel, seen->site, function);
 	for (size_t i = 0; i < ARRAY_SIZE(seen->unwound); i++)
 		trial->unwinds |= seen->unwound[i] == seen->site;

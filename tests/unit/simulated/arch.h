@@ -44,7 +44,6 @@ static long bpf_map_pop_elem(const void *map, __u32 *value);
 static long bpf_ringbuf_output(void *ring, const void *data, __u64 size, __u64 flags);
 
 #define bpf_get_smp_processor_id() 0U
-#define less_loaded(value, placeholder) ((value)-loaded(placeholder))
 #define bpf_get_current_task() ((__u64)bpf_get_current_task_btf())
 #define bpf_get_current_pid_tgid() \
 	((__u64)bpf_get_current_task_btf()->tgid << 32 | bpf_get_current_task_btf()->pid)

@@ -195,12 +195,14 @@ static void load_or_store(struct disassembler *self, uint32_t word, struct instr
 	uint32_t moved = register_at(word, 0);
 
 	out->reads = register_at(word, 5);
-	if (group == 0) {
-		/* stxr writes a status, and cas what it found. Either way, that register is set. */
-		out->writes = vector ? 0 : register_at(word, 16) | (loads ? moved : 0);
-		return;
-	}
-	if (group == 1) { /* from a literal, or with acquire or release semantics */
+	if (group == 0) { /* exclusive or ordered; stxr writes a status, and cas what it found */
+		bool swaps = bits(word, 21, 21) && (bits(word, 23, 23) || size < 2);
+
+		moved |= register_at(word, 10);
+		loads &= !swaps;
+		out->writes = vector ? 0 : register_at(word, 16);
+		out->reads |= swaps ? out->writes : 0;
+	} else if (group == 1) { /* from a literal, or with acquire or release semantics */
 		loads = !bits(word, 24, 24) || bits(word, 23, 22);
 		out->reads = bits(word, 24, 24) ? out->reads : 0;
 	} else if (group == 2) { /* a pair */
