@@ -5,7 +5,7 @@ import re
 import pytest
 
 import containers
-from guest import TOOLS
+from guest import TABLE, TOOLS
 from helpers import run
 
 ROOT = TOOLS.parent
@@ -62,3 +62,11 @@ def test_every_link_leads_somewhere(page):
             "",
             *(re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings),
         ]
+
+
+def test_the_page_on_kernels_has_the_table_that_the_tests_use():
+    rows = [
+        f"| {k.name} | {k.arch} | {', '.join(k.gives.split())} | {k.dwarf} | {k.stands_for} |"
+        for k in TABLE.values()
+    ]
+    assert "|---|\n" + "\n".join(rows) + "\n\n" in (ROOT / "docs/kernels.md").read_text()

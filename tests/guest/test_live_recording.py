@@ -40,12 +40,13 @@ def replay_without_privilege(recording):
         (OVERFLOWING, CROWD),
         (f"{OVERFLOWING} --inline", CROWD),
         (
-            "-G openat --errors --pretty --srcline --stack "
+            "-G openat -T do_sys_openat2 --errors --pretty --srcline --stack "
             "--graph-opts verbose,retaddr,nosleep-time",
             "workload values",
         ),
     ],
 )
+@pytest.mark.needs("dwarf")
 def test_a_replay_prints_byte_for_byte_what_the_live_run_printed(guest, options, workload):
     live = run(guest, f"bpfgraph {READ} {options} --record r.bpfg -o r.txt -- bash -c '{workload}'")
     replayed = replay_without_privilege(guest.share / "r.bpfg")
@@ -60,11 +61,12 @@ def without_sites(text):
     return re.sub(r" /\* <-\S+ \*/", "", text)
 
 
+@pytest.mark.needs("dwarf")
 def test_vmlinux_adds_the_live_runs_inline_frames_to_text_and_to_a_recording(guest, bpfgraph):
     functions = "-G sendto,pread64 -T vfs_read,touch_atime,tcp_sendmsg,tcp_write_xmit,ip_output"
     run(
         guest,
-        f"bpfgraph {functions} --record with.bpfg -o live.txt -- "
+        f"taskset -c 0 bpfgraph {functions} --record with.bpfg -o live.txt -- "
         "bash -c 'workload reads 2; workload tcp 2'",
     )
     live = (guest.share / "live.txt").read_text()

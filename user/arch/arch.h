@@ -5,6 +5,8 @@
 
 #include "base/common.h"
 
+#define IS_HOOK_OFFSET(offset) ((offset) == LAST_HOOK_OFFSET - 4 || (offset) == LAST_HOOK_OFFSET)
+
 /* In a set of registers, bit N is the one that passes argument N. These and the rest follow. */
 #define STACK_POINTER (1U << REGISTER_ARGS)
 #define FRAME_POINTER (2U << REGISTER_ARGS)

@@ -81,34 +81,44 @@ static const struct call_site *site_of(struct decoder *self, uint64_t address)
 	return site == &no_site ? NULL : site;
 }
 
+/* Whether an address is where the probe interrupts the traced function, before its own code. */
+static bool is_at_probe(const struct event *event, const struct call_site *site)
+{
+	return site && site->caller == event->function &&
+	       site->offset <= LAST_HOOK_OFFSET + HOOK_SIZE;
+}
+
 /* The unwinder starts in our program and passes through trampolines; neither is a caller. */
 static void take_backtrace(struct decoder *self, const uint64_t *words, uint32_t count)
 {
 	const struct event *event = &self->event;
+	struct backtrace *backtrace = self->backtrace;
 	bool in_trampoline = false;
 	uint32_t start = 0;
 
-	for (uint32_t i = count; i--;) {
+	backtrace->count = 0;
+	for (uint32_t i = 0; i < count; i++) {
 		const struct call_site *site = site_of(self, words[i]);
 
-		if (site && site == event->site)
-			start = i;
+		if (!(site && site == event->site) && !is_at_probe(event, site))
+			continue;
+		start = i + (site != event->site);
+		/* A function has no frame yet at its entry, so frame pointers miss its caller. */
+		if (event->site && event->site->caller &&
+		    (start == count || site_of(self, words[start]) != event->site))
+			backtrace->sites[backtrace->count++] = event->site;
+		break;
 	}
-	self->backtrace->count = 0;
 	for (uint32_t i = start; i < count; i++) {
 		const struct call_site *site = site_of(self, words[i]);
 
 		/* The address just after a hook is no call: that function called its trampoline. */
-		bool at_hook = in_trampoline && site && IS_HOOK_OFFSET(site->offset - HOOK_SIZE);
-
-		/* By frame pointers, the unwinder then misses the caller. We know the first. */
-		if (at_hook && !self->backtrace->count && event->site && event->site->caller)
-			self->backtrace->sites[self->backtrace->count++] = event->site;
-		if (site && site->caller && !at_hook)
-			self->backtrace->sites[self->backtrace->count++] = site;
+		if (site && site->caller &&
+		    !(in_trampoline && IS_HOOK_OFFSET(site->offset - HOOK_SIZE)))
+			backtrace->sites[backtrace->count++] = site;
 		in_trampoline = !site || !site->caller;
 	}
-	self->event.backtrace = self->backtrace;
+	self->event.backtrace = backtrace;
 }
 
 static bool is_detail(const struct batch *batch, uint32_t at)

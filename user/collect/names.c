@@ -81,10 +81,15 @@ static const struct function *name_function(struct namer *namer, uint32_t number
 		return function;
 	find_module_id(self, point->symbol, id);
 
-	/* By name: namesakes share one struct function, which then has no one place. */
+	/*
+	 * By name: namesakes share one struct function, which then has no one place. On arm64, GCC
+	 * 12 begins a function's DWARF only after the hook.
+	 */
+	uint32_t body =
+		kallsyms_first_alias(&self->kernel->kallsyms, point->symbol)->hook + HOOK_SIZE;
 	struct dwarf *dwarf = debug_info_locate(
-		self->debug_info, &(struct code_place){ function->name, function->module, id },
-		&address);
+		self->debug_info,
+		&(struct code_place){ function->name, function->module, id, body }, &address);
 
 	if (dwarf)
 		function->defined = dwarf_definition(dwarf, address);

@@ -50,7 +50,8 @@ static const struct rule rules[] = {
 	  GLOBS("idle_cpu", "sched_core_idle_cpu", "tick_irq_exit", "tick_nohz_irq_exit",
 		"tick_nohz_start_idle", "tick_nohz_clock_sleep", "sched_clock_idle_sleep_event",
 		"kcpustat_irq_exit", "tick_nohz_full_update_tick", "tick_nohz_full_stop_tick",
-		"can_stop_full_tick", "check_tick_dependency", "wake_timersd", "invoke_softirq") },
+		"can_stop_full_tick", "check_tick_dependency", "wake_timersd", "invoke_softirq",
+		"do_softirq_own_stack") },
 	{ "it runs as an interrupt ends, where a probe can lock up a kernel that lacks the fix for "
 	  "CVE-2025-39744",
 	  GLOBS("ktime_get", "tick_nohz_next_event", "tick_nohz_stop_tick", "tick_nohz_restart*",

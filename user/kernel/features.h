@@ -33,7 +33,7 @@ struct trial {
 	bool tried;
 	char failure[128]; /* empty if it works */
 	bool finds_sites;
-	bool unwinds; /* the kernel's unwinder finds the traced function's caller */
+	bool unwinds; /* the kernel's unwinder finds the caller of a traced call that is open */
 	uint32_t entry_share, exit_share; /* what running a program adds to the preempt count */
 };
 

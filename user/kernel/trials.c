@@ -141,6 +141,8 @@ static void run_trial(struct kernel *kernel, enum link_kind link, struct trial *
 	trial->entry_share = seen->entry.preempt_count;
 	trial->exit_share = seen->exit.preempt_count;
 	trial->finds_sites = follows_call_of(kernel, seen->site, function);
+	/* Only a trampoline stays between a function and its caller while the function runs. */
+	trial->unwinds = link == LINK_KPROBE;
 	for (size_t i = 0; i < ARRAY_SIZE(seen->unwound); i++)
 		trial->unwinds |= seen->unwound[i] == seen->site;
 }

@@ -12,6 +12,7 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "symbols/kallsyms.h"
 
 /* Compilers stay far below this; it stops a damaged file from exhausting the stack. */
 #define MAX_NESTING 256
@@ -325,8 +326,8 @@ static void index_symbols(struct dwarf *dwarf)
 							   &section, NULL, NULL);
 		int type = GELF_ST_TYPE(symbol.st_info);
 
-		if (name && *name && section != SHN_UNDEF && section != SHN_ABS &&
-		    (type == STT_FUNC || type == STT_NOTYPE))
+		if (name && *name && !is_assembler_label(name) && section != SHN_UNDEF &&
+		    section != SHN_ABS && (type == STT_FUNC || type == STT_NOTYPE))
 			*array_add(&dwarf->symbols) = (struct elf_symbol){ address, name };
 	}
 	qsort(dwarf->symbols.at, dwarf->symbols.count, sizeof(*dwarf->symbols.at), by_address);

@@ -79,7 +79,9 @@ static void add_line(struct kallsyms *kallsyms, char *line, const struct strings
 	if (only_modules && (!module || !strings_have(only_modules, module) ||
 			     kallsyms->symbols.count == kallsyms->symbols.capacity))
 		return;
-	if ((line[1] | 0x20) == 'd' || (line[1] | 0x20) == 'r')
+	if (is_assembler_label(name))
+		return;
+	if ((line[1] | 0x20) == 'd' || (line[1] | 0x20) == 'r' || (line[1] | 0x20) == 'b')
 		note_data(kallsyms, address);
 	if (!is_code && !is_wanted_variable(name))
 		return;
@@ -101,7 +103,7 @@ static int by_address(const void *left, const void *right)
 	return a->size < b->size ? -1 : 1;
 }
 
-/* The kernel image comes first and in order; only the modules above it need sorting. */
+/* The kernel image comes first and in order; only the modules need sorting. */
 static void sort_modules(struct kallsyms *kallsyms, size_t first)
 {
 	size_t count = kallsyms->symbols.count;
@@ -230,10 +232,17 @@ int kallsyms_init(struct kallsyms *kallsyms, const char *path)
 						0, ROOM_FOR_SYMBOLS } };
 
 	int error = read_symbols(kallsyms, path, NULL);
+	size_t image = 0;
 
-	if (error)
+	if (error) {
 		kallsyms_deinit(kallsyms);
-	return error;
+		return error;
+	}
+	/* On arm64 they may lie below the image. */
+	while (image < kallsyms->symbols.count && !kallsyms->symbols.at[image].module)
+		image++;
+	*array_add(&kallsyms->additions) = image;
+	return 0;
 }
 
 int kallsyms_add_modules(struct kallsyms *kallsyms, const char *path, const struct strings *modules)

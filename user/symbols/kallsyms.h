@@ -29,14 +29,21 @@ struct symbol_list {
 };
 
 struct kallsyms {
-	/* By address, with aliases in the kernel's order; then each later addition likewise. */
+	/* The image's by address, with aliases in the kernel's order; then each lot of modules
+	 * likewise. */
 	ARRAY(struct symbol) symbols;
 	ARRAY(size_t) additions; /* where each begins */
 	struct map by_name;
 	struct map clones; /* a struct symbol_list for the hash of each stem */
 	struct strings modules;
-	ARRAY(uint64_t) data_blocks; /* each that a variable with a value begins in; some repeat */
+	ARRAY(uint64_t) data_blocks; /* each that a variable begins in; some repeat */
 };
+
+/* On arm64, "$x" and "$d" mark where code and data begin. The kernel never prints them as names. */
+static inline bool is_assembler_label(const char *name)
+{
+	return name[0] == '$' || (name[0] == '.' && name[1] == 'L');
+}
 
 /* Logs. Fails if the kernel hides the addresses. */
 int kallsyms_init(struct kallsyms *kallsyms, const char *path);

@@ -12,7 +12,7 @@
 #define PREEMPT_COUNT_IS_PER_CPU false
 
 /* ftrace's hook follows `mov x9, x30`, which is a function's first instruction or follows a bti. */
-#define IS_HOOK_OFFSET(offset) ((offset) == 4 || (offset) == 8)
+#define LAST_HOOK_OFFSET 8
 #define HOOK_SIZE 4
 
 /* A call or jump to one of these, which stop speculation past a blr, stands for an indirect one. */

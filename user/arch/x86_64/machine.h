@@ -12,7 +12,7 @@
 #define PREEMPT_COUNT_IS_PER_CPU true
 
 /* ftrace's hook is a function's first instruction, or follows an endbr64. */
-#define IS_HOOK_OFFSET(offset) ((offset) == 0 || (offset) == 4)
+#define LAST_HOOK_OFFSET 4
 #define HOOK_SIZE 5
 
 /* A call or jump to a retpoline stands for an indirect one. */
