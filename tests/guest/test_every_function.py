@@ -6,12 +6,13 @@ that has passed is not run again until its functions, the kernel or the BPF prog
 
 import functools
 import hashlib
+import json
 import re
 import subprocess
 
 import pytest
 
-from guest import BUILD, Guest
+from guest import BUILD, NATIVE, TABLE, Guest
 from helpers import run, vmlinux
 from kernel_log import check_kernel_log
 
@@ -25,9 +26,14 @@ SWEEPS = [
     ("6.12", "kprobe.multi", "", 1),
     ("6.12", "kprobe.multi", "--pretty --stack", 1),
     ("7.3", "kprobe.multi", "", 1),
+    ("cos-like", "kprobe.multi", "", 1),
+    ("cos-like", "kprobe.multi", "--pretty --stack", 1),
+    ("7.3-arm64", "kprobe.multi", "", 1),
+    ("7.3-arm64", "kprobe.multi", "--pretty --stack", 1),
     ("7.3", "fentry.multi", "--copies 1", 4),
     ("6.12", "fentry", "", 24),
 ]
+ARM64_BATCHES = 2
 # While one agent waits for a grace period, another has its next program verified.
 SINGLE_LINK_AGENTS = 3
 # The verifier calls these a million times a program, so they wait until the rest are attached.
@@ -103,11 +109,11 @@ def attach_under_load(guest, link, options, parts):
 def test_every_function_attaches_under_a_mixed_load(guests, series, link, options, batch, batches):
     guests.close()
     release, functions = listing(series, link)
-    assert len(functions) > 30000
+    assert len(functions) > (15000 if TABLE[series].flavour == "built" else 30000)
     names = sorted({name for name, _ in functions})[batch::batches]
     # The instructions alone, as the object also quotes its source.
     programs = subprocess.check_output(
-        ["llvm-objdump", "-dr", "collector.linked.o"], cwd=BUILD / "bpf"
+        ["llvm-objdump", "-dr", "collector.linked.o"], cwd=BUILD / TABLE[series].arch.replace(NATIVE, "") / "bpf"
     )
     stamp = (
         PASSED
@@ -129,6 +135,30 @@ def test_every_function_attaches_under_a_mixed_load(guests, series, link, option
     stamp.write_text(f"{release.strip()} {link} {options}: {attached} functions\n")
 
 
+@functools.cache
+def run_by_the_load_on_arm64():
+    with Guest("7.3-arm64") as guest:
+        (guest.share / "load.sh").write_text(LOAD)
+        script = f"{MODULES}; bpfgraph profile -a --no-inline --json -o ran.json -- bash load.sh"
+        run(guest, script, timeout=3000)
+        return {row["function"] for row in json.loads((guest.share / "ran.json").read_text())}
+
+
+@pytest.mark.parametrize("batch", range(ARM64_BATCHES))
+def test_on_arm64_every_function_that_the_load_runs_takes_a_trampoline(guests, batch):
+    """All would take hours more, and a probe on a function that never runs shows little."""
+    guests.close()
+    ran = run_by_the_load_on_arm64()
+    names = sorted({name for name, _ in listing("6.12-arm64", "fentry")[1]} & ran)
+    assert len(names) > 1500
+    with Guest("6.12-arm64", append=QUICK) as guest:
+        logs = attach_under_load(guest, "fentry", "", deal(names[batch::ARM64_BATCHES]))
+        check_kernel_log(guest)
+    assert not any("leaving out" in log for log in logs), logs
+    print(f"{len(names)} functions in all")
+
+
+@pytest.mark.also("6.12-arm64", "7.3-arm64")
 def test_no_trampoline_keeps_fewer_arguments_than_dwarf_shows(guest):
     """DWARF ties a prototype to an address, where BTF has only a name."""
     described = subprocess.check_output(

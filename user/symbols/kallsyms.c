@@ -18,12 +18,17 @@ static bool starts_with(const char *string, const char *prefix)
 
 static bool is_wanted_variable(const char *name)
 {
-	static const char *const names[] = { "bpf_prog_active", "kill_ftrace_graph",
-					     "preempt_dynamic_mode", "runqueues",
-					     "syscalls_metadata" };
+	/* _etext is no code to arm64's linker. */
+	static const char *const names[] = {
+		"_etext",    "bpf_prog_active",	 "kill_ftrace_graph", "preempt_dynamic_mode",
+		"runqueues", "syscalls_metadata"
+	};
 
-	return starts_with(name, "ftrace_") ||
-	       (strchr("bkprs", name[0]) && index_in(name, names) >= 0);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (name[0] == names[i][0] && strcmp(name, names[i]) == 0)
+			return true;
+	}
+	return starts_with(name, "ftrace_");
 }
 
 /*
