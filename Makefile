@@ -26,7 +26,7 @@ WARNINGS := -Wall -Wextra -Wswitch-enum -Wno-unused-parameter -Wno-missing-field
 	$(if $(WERROR),-Werror)
 INCLUDES := -D_GNU_SOURCE -DBPFGRAPH_VERSION='"$(VERSION)"' -Iuser -Iuser/arch/$(ARCH) -Ibpf \
 	-isystem $(BUILD)/bpf
-USER_FLAGS := -std=gnu11 $(WARNINGS) $(INCLUDES)
+USER_FLAGS := -std=gnu11 -fsigned-char $(WARNINGS) $(INCLUDES)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Ibpf -Ibpf/arch/$(ARCH) -Iuser -Ivmlinux \
 	-Ivmlinux/$(ARCH)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -51,7 +51,8 @@ def pytest_addoption(parser):
 def machines_for(test, everywhere):
     def offers(name):
         kernel = TABLE[MACHINES[name][0]]
-        return {*kernel.gives.split(), kernel.arch, *["dwarf"] * (kernel.dwarf == "yes")}
+        traits = {"dwarf": kernel.dwarf == "yes", "debian": kernel.flavour != "built"}
+        return {*kernel.gives.split(), *filter(traits.get, traits)}
 
     listed = test.get_closest_marker("kernels")
     names = list(listed.args if listed else TABLE if everywhere else KERNELS)

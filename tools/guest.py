@@ -38,6 +38,7 @@ class Kernel:
     dwarf: str
     role: str
     gives: str
+    preempts: str
     stands_for: str
 
 

@@ -44,6 +44,10 @@ def links_of(guest):
     return TABLE[guest.series].gives.split()
 
 
+def preempts(guest):
+    return TABLE[guest.series].preempts == "yes"
+
+
 def syscall(guest, name):
     """The function that is a system call's entry point."""
     return f"__{guest.arch.replace('x86_64', 'x64')}_sys_{name}"

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from graphtext import Graph, losses, totals
-from helpers import READ, READ_SHAPE, in_background, run, trace
+from guest import TABLE
+from helpers import READ, READ_SHAPE, in_background, links_of, preempts, run, trace
 
 with_kprobes = pytest.mark.needs("kprobe.multi")
 
@@ -20,12 +21,18 @@ def plan(guest, arguments):
 
 def test_the_best_link_that_the_kernel_has_is_the_default(guest):
     links, notes, _ = plan(guest, READ)
-    assert set(links.values()) == {"kprobe.multi" if guest.series == "7.3" else "fentry"}
-    assert "copies: 1" in notes and "kernel memory" in notes
+    lossless = preempts(guest) and "kprobe.multi" in links_of(guest)
+    assert set(links.values()) == {"kprobe.multi" if lossless else "fentry"}
+    assert (
+        f"copies: {3 if preempts(guest) and not lossless else 1}" in notes
+        and "kernel memory" in notes
+    )
     links, _, _ = plan(guest, f"{READ} --copies 1")
-    assert set(links.values()) == {"fentry.multi" if guest.series == "7.3" else "fentry"}
+    assert set(links.values()) == {
+        "fentry.multi" if "fentry.multi" in links_of(guest) else "fentry"
+    }
     _, notes, _ = plan(guest, f"{READ} --attach fentry")
-    assert f"copies: {3 if guest.series == '7.3' else 1}" in notes
+    assert f"copies: {3 if preempts(guest) else 1}" in notes
 
 
 @with_kprobes
@@ -36,6 +43,7 @@ def test_every_kind_of_link_gives_the_same_graph(guest):
 
 
 @with_kprobes
+@pytest.mark.needs("debian")
 def test_a_clone_between_two_fentry_functions_nests_correctly(guest):
     arguments = "--copies 1 -G vfs_write -T file_tty_write -T n_tty_write"
     links, _, _ = plan(guest, arguments)
@@ -45,7 +53,7 @@ def test_a_clone_between_two_fentry_functions_nests_correctly(guest):
     graph = trace(
         guest,
         "--copies 1 -G vfs_write -T tty_write,file_tty_write,n_tty_write --graph-opts retaddr "
-        "-- bash -c 'for i in 1 2 3; do echo; done >/dev/ttyS0'",
+        "-- bash -c 'for i in 1 2 3; do echo; done >/dev/$(cat /sys/class/tty/console/active)'",
     )
     shape = ("vfs_write", (("tty_write", ((clone, (("n_tty_write", ()),)),)),))
     assert [root.shape() for root in graph.roots] == [shape] * 3
@@ -58,7 +66,7 @@ def test_tail_calls_between_kprobes_nest(guest):
     graph = trace(
         guest,
         "--attach kprobe.multi -G tty_write -T file_tty_write,n_tty_write "
-        "-- bash -c 'echo >/dev/ttyS0'",
+        "-- bash -c 'echo >/dev/$(cat /sys/class/tty/console/active)'",
     )
     assert [len(node.path()) for node in graph.nodes()] == [1, 2, 3]
 
@@ -163,9 +171,9 @@ def test_unloading_a_module_during_a_trace_does_no_harm(guest):
 
 
 def test_list_gives_prototypes_and_reasons(guest):
-    out = run(guest, "bpfgraph list vfs_read rcu_read_unlock_special seq_printf --no-inline").out
+    out = run(guest, "bpfgraph list vfs_read rcu_sched_clock_irq seq_printf --no-inline").out
     assert re.search(r"^vfs_read +ssize_t vfs_read\(struct file \*file, char \*buf, ", out, re.M)
-    assert re.search(r"^rcu_read_unlock_special +denied: .*RCU", out, re.M)
+    assert re.search(r"^rcu_sched_clock_irq +denied: .*RCU", out, re.M)
     assert re.search(r"^seq_printf .*variable number of arguments", out, re.M)
 
 
@@ -178,9 +186,10 @@ def test_list_names_the_hosts_of_an_inlined_function(guest):
 def test_doctor_reports_each_gap_with_its_fix(guest):
     out = run(guest, "bpfgraph doctor").out
     gaps = re.findall(r"^GAP +(\S+).*\n +fix: ", out, re.M)
-    expected = {"6.1": ["fentry.multi", "kprobe.multi"], "6.12": ["fentry.multi"], "7.3": []}
-    assert gaps == expected[guest.series]
-    assert ("lazy" if guest.series == "7.3" else "voluntary") in out
+    expected = [link for link in ("fentry.multi", "kprobe.multi") if link not in links_of(guest)]
+    expected += ["preemption"] * (preempts(guest) and "kprobe.multi" in expected)
+    assert gaps == expected + ["DWARF"] * (TABLE[guest.series].dwarf == "no")
+    assert re.search("lazy|full" if preempts(guest) else "voluntary", out)
 
     out = run(guest, "setpriv --reuid 1000 bpfgraph doctor", status=2).out
     assert re.search(r"^GAP +privilege .*CAP_BPF.*\n +fix: .*sudo", out, re.M)

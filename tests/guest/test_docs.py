@@ -66,7 +66,8 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_page_on_kernels_has_the_table_that_the_tests_use():
     rows = [
-        f"| {k.name} | {k.arch} | {', '.join(k.gives.split())} | {k.dwarf} | {k.stands_for} |"
+        f"| {k.name} | {k.arch} | {', '.join(k.gives.split())} | {k.preempts} | {k.dwarf} | "
+        f"{k.stands_for} |"
         for k in TABLE.values()
     ]
     assert "|---|\n" + "\n".join(rows) + "\n\n" in (ROOT / "docs/kernels.md").read_text()

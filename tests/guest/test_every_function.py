@@ -113,7 +113,8 @@ def test_every_function_attaches_under_a_mixed_load(guests, series, link, option
     names = sorted({name for name, _ in functions})[batch::batches]
     # The instructions alone, as the object also quotes its source.
     programs = subprocess.check_output(
-        ["llvm-objdump", "-dr", "collector.linked.o"], cwd=BUILD / TABLE[series].arch.replace(NATIVE, "") / "bpf"
+        ["llvm-objdump", "-dr", "collector.linked.o"],
+        cwd=BUILD / TABLE[series].arch.replace(NATIVE, "") / "bpf",
     )
     stamp = (
         PASSED

@@ -8,7 +8,7 @@ import pytest
 
 from graphtext import Graph, losses, totals
 from guest import TABLE, TOOLS
-from helpers import READ, READ_SHAPE, links_of, run, syscall, trace
+from helpers import READ, READ_SHAPE, links_of, preempts, run, syscall, trace
 
 DATA = TOOLS.parent / "tests/data"
 
@@ -24,6 +24,7 @@ def test_doctor_finds_what_the_table_says(guest):
     ] == links_of(guest)
     assert checks["call sites"] and checks["interrupts"] and report["usable"]
     assert checks["DWARF"] == (TABLE[guest.series].dwarf == "yes")
+    assert report["features"]["preemption"] == preempts(guest)
     assert report["release"] == guest.release
 
 

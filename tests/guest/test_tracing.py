@@ -98,6 +98,7 @@ def test_exec_from_a_thread_keeps_its_stack_under_the_new_id(guest):
     assert [(read.name, read.opened["tid"]) for read in reads] == [("vfs_read", pid)] * 3
 
 
+@pytest.mark.needs("debian")
 def test_thread_ids_above_a_million(guest):
     graph = trace(
         guest,

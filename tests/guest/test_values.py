@@ -5,20 +5,24 @@ import re
 import pytest
 
 from graphtext import Graph, totals
+from guest import TABLE
 from helpers import READ, links_of, run, syscall, trace
 
 POINTER = r"0xff[0-9a-f]{14}"
 
 
 def open_function(guest):
-    return "do_file_open" if guest.series == "7.3" else "do_filp_open"
+    return "do_file_open" if guest.series.startswith("7.3") else "do_filp_open"
 
 
 def test_known_values_come_out_exactly(guest):
-    # fentry reaches no stack arguments before Linux 6.6.
-    many = "" if guest.series == "6.1" else ",do_mmap"
-    functions = f"do_sys_openat2,{open_function(guest)},fd_install,ksys_mmap_pgoff,can_nice{many}"
     for kind in links_of(guest):
+        # fentry reaches no stack arguments before Linux 6.6, or 6.16 on arm64.
+        old = TABLE[guest.series].series == "6.1" or guest.series == "6.12-arm64"
+        many = "" if old and kind == "fentry" else ",do_mmap"
+        functions = (
+            f"do_sys_openat2,{open_function(guest)},fd_install,ksys_mmap_pgoff,can_nice{many}"
+        )
         graph = trace(
             guest,
             f"--attach {kind} --graph-opts args,retval "
@@ -62,7 +66,8 @@ def test_bool_and_hexadecimal_results(guest):
 def test_pretty_names_what_the_numbers_stand_for(guest):
     result = run(
         guest,
-        f"bpfgraph --no-inline --pretty -G openat,pread64 -T {open_function(guest)},"
+        "bpfgraph --no-inline --pretty --graph-opts noirqs "
+        f"-G openat,pread64 -T {open_function(guest)},"
         "vfs_open,vfs_read,security_file_open,hrtimer_start_range_ns -- workload values",
     )
     graph = Graph(result.out)
@@ -168,13 +173,14 @@ def test_stack_shows_the_callers_of_each_root(guest):
 @pytest.mark.needs("kprobe.multi")
 def test_stack_shows_a_traced_caller_once(guest):
     for kind in ("fentry", "kprobe.multi"):
-        out = run(
+        result = run(
             guest,
             f"bpfgraph --no-inline --attach {kind} -t function --func-opts call-graph "
             "-T vfs_read,touch_atime -- workload reads 1",
-        ).out
-        callers = re.findall(r"=> (\w+)", out[out.rindex("touch_atime <-") :])
-        assert callers.count("vfs_read") == 1 and syscall(guest, "pread64") in callers, out
+        )
+        callers = re.findall(r"=> (\w+)", result.out[result.out.rindex("touch_atime <-") :])
+        assert callers.count("vfs_read") == 1, result.out
+        assert (syscall(guest, "pread64") in callers) != ("unwinder misses" in result.err)
 
 
 def test_pretty_names_the_root_of_a_mount_as_a_path_does(guest):

@@ -118,6 +118,19 @@ static int mark_traceable(struct kernel *kernel)
 		       0;
 }
 
+/* A module that was not yet live as we listed them counts as a later one. */
+static void retire_unlisted_modules(struct kernel *kernel)
+{
+	array_each(name, &kernel->kallsyms.modules) {
+		bool listed = !kernel->modules.count && !kernel->modules.any_loading;
+
+		array_each(module, &kernel->modules)
+			listed |= strcmp(module->name, *name) == 0;
+		if (!listed)
+			kallsyms_retire_module(&kernel->kallsyms, *name);
+	}
+}
+
 int kernel_create(struct kernel **out)
 {
 	const char *missing = kernel_missing_privilege();
@@ -140,6 +153,7 @@ int kernel_create(struct kernel **out)
 	error = error ?: variables_find_per_cpu(&kernel->per_cpu, &kernel->probes, &kernel->types);
 	if (error)
 		return error;
+	retire_unlisted_modules(kernel);
 	kernel->probes.results->preempt_count = kernel->per_cpu.preempt_count;
 	kernel->ftrace_enabled = variables_ftrace_enabled(&kernel->probes);
 	kernel_btf_label(&kernel->types, &kernel->kallsyms);
@@ -157,11 +171,8 @@ int kernel_add_modules(struct kernel *kernel, struct strings *added)
 			kallsyms_retire_module(&kernel->kallsyms, module->name);
 	}
 	array_each(module, &kernel->modules) {
-		if (modules_have(&before, module))
-			continue;
-		/* It may have been loading as the symbols were first read. */
-		kallsyms_retire_module(&kernel->kallsyms, module->name);
-		strings_add(added, module->name);
+		if (!modules_have(&before, module))
+			strings_add(added, module->name);
 	}
 	return added->count ? kallsyms_add_modules(&kernel->kallsyms, KALLSYMS, added) ?:
 			      mark_traceable(kernel) :

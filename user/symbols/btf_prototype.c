@@ -238,7 +238,9 @@ static void append_declaration(void *writer, const char *format, va_list args)
 	char piece[FUNCTION_NAME_MAX];
 
 	vsnprintf(piece, sizeof(piece), format, args);
-	writer_puts(writer, piece);
+	/* clang's BTF has the kernel's __user and __rcu, which libbpf spells out. */
+	if (!strstr(piece, "btf_type_tag"))
+		writer_puts(writer, piece);
 }
 
 void btf_declarer_deinit(struct btf_declarer *declarer)

@@ -237,26 +237,30 @@ static struct source_line source_line(struct dwarf *dwarf, const char *file, uin
 	return (struct source_line){ file ? code_name(dwarf->code, file) : NULL, line };
 }
 
-static struct source_line line_of_call(struct dwarf *dwarf, struct scope *unit, Dwarf_Die *die)
+/* libdw's own dwarf_decl_file() takes file 0, which DWARF 5 uses, for none. */
+static struct source_line line_in(struct dwarf *dwarf, Dwarf_Die *die, unsigned int file_name,
+				  unsigned int line_name)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word file, line;
 	Dwarf_Files *files;
+	Dwarf_Die unit;
 
-	if (dwarf_formudata(dwarf_attr(die, DW_AT_call_file, &attribute), &file) != 0 ||
-	    dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &line) != 0 ||
-	    dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
+	if (dwarf_formudata(dwarf_attr_integrate(die, line_name, &attribute), &line) != 0 ||
+	    dwarf_formudata(dwarf_attr_integrate(die, file_name, &attribute), &file) != 0 ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
 		return (struct source_line){};
 	return source_line(dwarf, dwarf_filesrc(files, file, NULL, NULL), line);
 }
 
-static const struct inline_instance *instance_of(struct dwarf *dwarf, struct scope *unit,
-						 struct scope *scope, bool lines)
+static const struct inline_instance *instance_of(struct dwarf *dwarf, struct scope *scope,
+						 bool lines)
 {
 	if (!scope)
 		return NULL;
 	if (!scope->instance) {
-		const struct inline_instance *outer = instance_of(dwarf, unit, scope->outer, lines);
+		const struct inline_instance *outer = instance_of(dwarf, scope->outer, lines);
 		const char *name = name_of(&scope->die);
 
 		if (!name)
@@ -265,7 +269,8 @@ static const struct inline_instance *instance_of(struct dwarf *dwarf, struct sco
 			dwarf->code, code_function(dwarf->code, name, strlen(name), dwarf->module),
 			outer);
 		if (lines)
-			scope->instance->called = line_of_call(dwarf, unit, &scope->die);
+			scope->instance->called =
+				line_in(dwarf, &scope->die, DW_AT_call_file, DW_AT_call_line);
 	}
 	return scope->instance;
 }
@@ -291,18 +296,16 @@ void dwarf_describe(struct dwarf *dwarf, uint64_t address, bool lines, struct ca
 		if (range->low <= address && address < range->high)
 			innermost = range->scope;
 	}
-	site->inlined = instance_of(dwarf, unit, innermost, lines);
+	site->inlined = instance_of(dwarf, innermost, lines);
 }
 
 struct source_line dwarf_definition(struct dwarf *dwarf, uint64_t address)
 {
 	struct scope *unit;
 	struct scope *function = function_at(dwarf, &address, &unit);
-	int line;
 
-	if (!function || dwarf_decl_line(&function->die, &line) != 0)
-		return (struct source_line){};
-	return source_line(dwarf, dwarf_decl_file(&function->die), line);
+	return function ? line_in(dwarf, &function->die, DW_AT_decl_file, DW_AT_decl_line) :
+			  (struct source_line){};
 }
 
 static struct elf_symbol *find_symbol(const struct dwarf *dwarf, const char *name, uint64_t *key)
