@@ -176,8 +176,10 @@ static void follow(struct indirect_calls *self, struct path path)
 		execute(self, &path, &step);
 		path.address += step.size;
 		if (step.flow == FLOW_BRANCH) {
-			*array_add(&self->waiting) = path;
-			stack_top(&self->waiting)->address = step.target;
+			struct path *taken = array_add(&self->waiting);
+
+			*taken = path;
+			taken->address = step.target;
 		} else if (step.flow == FLOW_JUMP || step.flow == FLOW_END) {
 			path.address = step.target;
 		}

@@ -8,12 +8,12 @@
 
 #include <fcntl.h>
 #include <glob.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/watchdog.h"
 
 #define SETTING_LIMIT (16 << 20)
 
@@ -197,17 +197,10 @@ static struct strings plan_undo(const struct tracefs *self)
 }
 
 static void __attribute__((noreturn))
-run_restorer(const struct tracefs *self, int pipe, const struct strings *undo)
+run_restorer(const struct tracefs *self, const struct strings *undo)
 {
-	sigset_t all;
 	char byte;
 
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
-	setsid();
-	/* Its copies of our descriptors would keep the probes attached. */
-	dup2(pipe, STDIN_FILENO);
-	close_range(STDIN_FILENO + 1, ~0U, 0);
 	while (read(STDIN_FILENO, &byte, 1) > 0)
 		continue;
 
@@ -225,21 +218,13 @@ run_restorer(const struct tracefs *self, int pipe, const struct strings *undo)
 static int start_restorer(struct tracefs *self)
 {
 	cleanup(strings_deinit) struct strings undo = plan_undo(self);
-	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return fail_errno(errno, "cannot start the process that restores tracefs");
-	self->restorer = fork();
+	self->restorer = watchdog_fork(&self->restorer_pipe);
 	if (self->restorer == 0)
-		run_restorer(self, ends[0], &undo);
-
-	int error = self->restorer < 0 ?
-			    fail_errno(errno, "cannot start the process that restores tracefs") :
-			    0;
-
-	close(ends[0]);
-	self->restorer_pipe = ends[1];
-	return error;
+		run_restorer(self, &undo);
+	return self->restorer < 0 ? fail_errno(self->restorer,
+					       "cannot start the process that restores tracefs") :
+				    0;
 }
 
 /* One open file, so that the kernel applies the list once. A name that it lacks is no error. */

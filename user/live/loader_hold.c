@@ -1,7 +1,6 @@
 /* Sends SIGCONT to a stopped loader: ourselves or, if we die or stall, through a child process. */
 #include "live/loader_hold.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -9,6 +8,7 @@
 #include "abi.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/watchdog.h"
 
 #define TICK_MS 100
 #define MOST_TICKS 300
@@ -34,16 +34,10 @@ void loader_release(const struct loader_hold *self, pid_t task)
 	kill(task, SIGCONT);
 }
 
-static void __attribute__((noreturn)) watch(const struct loader_hold *self, int pipe)
+static void __attribute__((noreturn)) watch(const struct loader_hold *self)
 {
 	struct pollfd parent = { STDIN_FILENO, POLLIN };
-	sigset_t all;
 
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
-	setsid();
-	dup2(pipe, STDIN_FILENO);
-	close_range(STDIN_FILENO + 1, ~0U, 0);
 	for (int ticks = 0; poll(&parent, 1, TICK_MS) <= 0;) {
 		ticks = loader_held(self) ? ticks + 1 : 0;
 		if (ticks > MOST_TICKS)
@@ -58,19 +52,11 @@ static void __attribute__((noreturn)) watch(const struct loader_hold *self, int 
 
 int loader_hold_init(struct loader_hold *self, __u64 *held)
 {
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return fail_errno(errno, "cannot wait for modules");
-	*self = (struct loader_hold){ .held = held, .pipe = ends[1] };
-	self->watchdog = fork();
+	self->held = held;
+	self->watchdog = watchdog_fork(&self->pipe);
 	if (self->watchdog == 0)
-		watch(self, ends[0]);
-
-	int error = self->watchdog < 0 ? fail_errno(errno, "cannot wait for modules") : 0;
-
-	close(ends[0]);
-	return error;
+		watch(self);
+	return self->watchdog < 0 ? fail_errno(self->watchdog, "cannot wait for modules") : 0;
 }
 
 void loader_hold_deinit(struct loader_hold *self)
@@ -91,6 +77,7 @@ void loader_hold_deinit(struct loader_hold *self)
 		kill(self->watchdog, SIGKILL);
 		waitpid(self->watchdog, NULL, 0);
 	}
-	close(self->pipe);
+	if (self->pipe >= 0)
+		close(self->pipe);
 	*self = (struct loader_hold){};
 }

@@ -85,6 +85,7 @@ char *distribution_debuginfod_urls(const char *root)
 	const char *set = getenv("DEBUGINFOD_URLS");
 	autofree char *pattern = must_format("%s/etc/debuginfod/*.urls", root);
 	char *urls = must_strdup(set ?: "");
+	const char *separator = "";
 	glob_t files;
 
 	if (set || glob(pattern, 0, NULL, &files) != 0)
@@ -94,8 +95,10 @@ char *distribution_debuginfod_urls(const char *root)
 
 		file_read(files.gl_pathv[i], FILE_LIMIT, &text);
 		for (char *rest = text, *url; (url = strsep(&rest, BLANKS));) {
-			if (*url)
-				must_append(&urls, "%s%s", *urls ? " " : "", url);
+			if (!*url)
+				continue;
+			must_append(&urls, "%s%s", separator, url);
+			separator = " ";
 		}
 	}
 	globfree(&files);

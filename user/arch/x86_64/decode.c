@@ -123,26 +123,24 @@ static void describe_transfer(const cs_insn *decoded, struct instruction *out)
 {
 	const cs_x86_op *to = &decoded->detail->x86.operands[0], *from = to + 1;
 	const cs_x86_op *moved = to->type == X86_OP_MEM ? from : to;
+	bool whole = to->size == 8 && moved->type == X86_OP_REG;
+	bool moves = whole && decoded->id == X86_INS_MOV;
 
-	if (decoded->id == X86_INS_LEA) {
-		out->transfer = TRANSFER_ADDS;
-	} else if (out->flow != FLOW_NEXT) {
+	if (out->flow != FLOW_NEXT) {
 		out->transfer = to->type == X86_OP_MEM ? TRANSFER_LOADS : TRANSFER_NONE;
 		return;
-	} else if (to->size != 8 || moved->type != X86_OP_REG) {
-		return;
-	} else if (decoded->id == X86_INS_MOV &&
-		   (to->type == X86_OP_MEM || from->type == X86_OP_MEM)) {
+	}
+	if (decoded->id == X86_INS_LEA) {
+		out->transfer = TRANSFER_ADDS;
+	} else if (moves && (to->type == X86_OP_MEM || from->type == X86_OP_MEM)) {
 		out->transfer = moved == to ? TRANSFER_LOADS : TRANSFER_STORES;
-	} else if (decoded->id == X86_INS_MOV ||
-		   (decoded->id == X86_INS_ADD && moved == to && from->type == X86_OP_IMM)) {
+	} else if (moves || (whole && decoded->id == X86_INS_ADD && from->type == X86_OP_IMM)) {
 		out->transfer = TRANSFER_ADDS;
 		out->base = out->reads;
 		out->offset = from->type == X86_OP_IMM ? (int32_t)from->imm : 0;
-	} else {
-		return;
 	}
-	out->moved[0] = register_set(&(uint16_t){ moved->reg }, 1);
+	if (out->transfer != TRANSFER_NONE)
+		out->moved[0] = register_set(&(uint16_t){ moved->reg }, 1);
 }
 
 uint64_t arch_call_target(const uint8_t *code, uint64_t address)
