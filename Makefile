@@ -61,7 +61,7 @@ TARGET_FLAGS := --target=$(TRIPLET) --sysroot=$(SYSROOT)
 USER_FLAGS += $(TARGET_FLAGS)
 LINK_FLAGS := $(TARGET_FLAGS) -fuse-ld=lld
 endif
-BPF_FLAGS += -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
+BPF_FLAGS += -idirafter $(if $(CROSS),$(SYSROOT))/usr/include/$(TRIPLET)
 
 $(BUILD)/bpfgraph: $(OBJECTS)
 	$(call step,LINK) $(CC) $(LINK_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
