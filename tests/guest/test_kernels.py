@@ -68,8 +68,10 @@ def test_a_root_alone_gives_exact_counts_through_indirect_calls(guest):
     below = ("vfs_read", "shmem_file_read_iter")
     paths = [node.path() for node in graph.nodes() if node.opened["flags"][2] == "."]
     assert len(graph.roots) == 200 and {root.opened["flags"][2] for root in graph.roots} == {"."}
-    for path in (below, (*below, "folio_unlock"), (*below, "touch_atime", "atime_needs_update")):
+    for path in (below, (*below, "folio_unlock"), (*below, "touch_atime")):
         assert paths.count(path) == 200, path
+    if "kprobe.multi" in links_of(guest):
+        assert paths.count((*below, "touch_atime", "atime_needs_update", "current_time")) == 200
 
 
 @pytest.mark.only_with_all_kernels

@@ -12,6 +12,8 @@
 /* Without any batch attach, more than this would take many minutes. */
 #define MOST_SINGLE_LINKS 2000
 #define FALLBACK_FUNCTIONS 500
+/* With copies. Each link and its program take a descriptor, and the usual hard limit is 4,096. */
+#define FALLBACK_LINKS 1800
 #define MOST_LATER_FUNCTIONS 32768
 
 #define PREEMPTIBLE_COPIES 3
@@ -169,8 +171,9 @@ static void keep_likeliest(struct plan *plan, struct selection *selection)
 {
 	autofree struct symbol_list likeliest = {};
 	autofree struct map kept = {};
+	uint32_t links_each = plan->linked[LINK_FENTRY] ? plan->copies + plan->entry_copies : 1;
 
-	likely_callees(selection, FALLBACK_FUNCTIONS, &likeliest);
+	likely_callees(selection, MIN(FALLBACK_FUNCTIONS, FALLBACK_LINKS / links_each), &likeliest);
 	array_each(symbol, &likeliest)
 		map_put(&kept, (*symbol)->address, *symbol);
 	for (size_t count = likeliest.count;;) {
