@@ -8,6 +8,7 @@ from graphtext import Graph, losses, totals
 from guest import TABLE
 from helpers import READ, READ_SHAPE, in_background, links_of, preempts, run, trace
 
+CONSOLE = "CONSOLE=/dev/$(cat /sys/class/tty/console/active)"
 with_kprobes = pytest.mark.needs("kprobe.multi")
 
 
@@ -53,7 +54,8 @@ def test_a_clone_between_two_fentry_functions_nests_correctly(guest):
     graph = trace(
         guest,
         "--copies 1 -G vfs_write -T tty_write,file_tty_write,n_tty_write --graph-opts retaddr "
-        "-- bash -c 'for i in 1 2 3; do echo; done >/dev/$(cat /sys/class/tty/console/active)'",
+        "-- bash -c 'for i in 1 2 3; do echo; done >$CONSOLE'",
+        before=CONSOLE,
     )
     shape = ("vfs_write", (("tty_write", ((clone, (("n_tty_write", ()),)),)),))
     assert [root.shape() for root in graph.roots] == [shape] * 3
@@ -66,7 +68,8 @@ def test_tail_calls_between_kprobes_nest(guest):
     graph = trace(
         guest,
         "--attach kprobe.multi -G tty_write -T file_tty_write,n_tty_write "
-        "-- bash -c 'echo >/dev/$(cat /sys/class/tty/console/active)'",
+        "-- bash -c 'echo >$CONSOLE'",
+        before=CONSOLE,
     )
     assert [len(node.path()) for node in graph.nodes()] == [1, 2, 3]
 

@@ -85,12 +85,16 @@ def test_the_readmes_mount_example_names_the_parser(guest):
 @pytest.mark.only_with_all_kernels
 def test_verify_agrees_with_function_graph(guest):
     narrow = "-G vfs_read -T 'rw_verify_area,shmem_file_*,touch_atime,atime_needs_update'"
-    for functions in [narrow] + ["-G vfs_read"] * ("kprobe.multi" in links_of(guest)):
-        # Preempted, it would make calls that function_graph gives to the next task.
+    least = {narrow: 100}
+    if "kprobe.multi" in links_of(guest):
+        # function_graph's text lacks some frames around a preemption inside a tracer.
+        least["-G vfs_read"] = 99 if preempts(guest) else 100
+    for functions, percent in least.items():
         # The status is 1 where function_graph saw a denied function too.
         result = guest.run(f"bpfgraph verify {functions} -- chrt -f 99 workload reads 100", 600)
-        agreed = re.search(r"100.00% agreement: function_graph saw (\d+) calls", result.out)
-        assert agreed and int(agreed[1]) >= 500, result.out + result.err
+        agreed = re.search(r"([\d.]+)% agreement: function_graph saw (\d+) calls", result.out)
+        assert agreed and float(agreed[1]) >= percent, result.out + result.err
+        assert int(agreed[2]) >= 500
 
 
 @pytest.mark.kernels("6.1")

@@ -45,8 +45,9 @@ def test_known_values_come_out_exactly(guest):
         assert mapped.ret == "0x7e0000000000"
         if many:
             assert re.fullmatch(
-                "file=0x0, addr=0x7e0000000000, len=0x3000, prot=0x1, flags=0x32, vma?_flags=\\S+, "
-                f"pgoff=0x0, populate={POINTER}, uf={POINTER}",
+                "file=0x0, addr=0x7e0000000000, len=0x3000, prot=0x1, flags=0x32, "
+                + "vma?_flags=\\S+, " * (TABLE[guest.series].series != "6.1")
+                + f"pgoff=0x0, populate={POINTER}, uf={POINTER}",
                 graph.nodes("do_mmap")[0].args,
             )
         assert [node.args.split(", ")[1] for node in graph.nodes("can_nice")][-1] == "nice=-2"
