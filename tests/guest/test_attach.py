@@ -59,8 +59,11 @@ def test_a_clone_between_two_fentry_functions_nests_correctly(guest):
     )
     shape = ("vfs_write", (("tty_write", ((clone, (("n_tty_write", ()),)),)),))
     assert [root.shape() for root in graph.roots] == [shape] * 3
-    # tty_write ends in a jump, so as in function_graph the clone returns to its caller.
-    assert graph.nodes(clone)[0].comment == graph.nodes("tty_write")[0].comment
+    if guest.arch == "x86_64":
+        # tty_write ends in a jump, so as in function_graph the clone returns to its caller.
+        assert graph.nodes(clone)[0].comment == graph.nodes("tty_write")[0].comment
+    else:
+        assert graph.nodes(clone)[0].comment.startswith("<-tty_write+")
 
 
 @with_kprobes

@@ -358,6 +358,12 @@ void attachment_deinit(struct attachment *self)
 {
 	if (!self->plan)
 		return;
+	/*
+	 * Each program is freed by a work item that can sleep. Hundreds at once fill the system
+	 * workqueue, and can hang it. Closed first, they go one at a time, each with its link.
+	 */
+	array_each(set, &self->sets)
+		close_programs(set);
 	array_each(link, &self->kprobe_links)
 		*array_add(&self->links) = link->link;
 	for (bool held = false; self->links.count;) {
@@ -369,8 +375,6 @@ void attachment_deinit(struct attachment *self)
 		close(self->links.at[--self->links.count]);
 	}
 	progress_end();
-	array_each(set, &self->sets)
-		close_programs(set);
 	for (int role = 0; role < SESSION_ROLES; role++)
 		close_indirect(&self->sessions[role]);
 	close_indirect(&self->returns);
