@@ -14,8 +14,7 @@ int on_module_load(void *ctx)
 	return 0;
 }
 
-/* Stops the loader on its way back to user space. An earlier signal could fail the init function.
- */
+/* Stops the loader as it returns. An earlier signal could fail the module's init function. */
 SEC("fexit/do_init_module")
 int hold_loader(void *ctx)
 {

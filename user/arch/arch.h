@@ -43,6 +43,5 @@ void disassembler_destroy(struct disassembler *disassembler);
 bool arch_decode(struct disassembler *disassembler, const uint8_t *code, size_t size,
 		 uint64_t address, struct instruction *instruction);
 
-/* Where the instruction in these HOOK_SIZE bytes leads if it is a direct call; else 0. It is quick.
- */
+/* A quick test: the target if these HOOK_SIZE bytes are a direct call, and else 0. */
 uint64_t arch_call_target(const uint8_t *code, uint64_t address);

@@ -359,9 +359,9 @@ void attachment_deinit(struct attachment *self)
 	if (!self->plan)
 		return;
 	/*
-	 * A work item frees each program, and waits for vmap_purge_lock. That lock's holder may wait
-	 * for a work item of its own, so hundreds at once can fill the system workqueue for good.
-	 * Closed first, the programs go one at a time, each with its link.
+	 * A work item frees each program, and waits for vmap_purge_lock. That lock's holder may
+	 * wait for a work item of its own, so hundreds at once can fill the system workqueue for
+	 * good. Closed first, the programs go one at a time, each with its link.
 	 */
 	array_each(set, &self->sets)
 		close_programs(set);

@@ -94,8 +94,7 @@ bool ops_tables_holds(const struct ops_tables *self, uint64_t address)
 	return map_get(&self->blocks, address / DATA_BLOCK_SIZE);
 }
 
-/* `signatures` has one for each word, or 0. Returns how many of those are set; 0 if any is wrong.
- */
+/* Counts the words that have a signature and are set. Returns 0 if any is of the wrong type. */
 static uint32_t count_methods(const struct ops_tables *self, uint64_t address,
 			      const uint64_t *signatures, size_t size)
 {

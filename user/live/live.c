@@ -144,8 +144,7 @@ static void announce(const struct live_state *self)
 		autofree char *advice = debug_info_advice(kernel->system.release);
 
 		notice("no DWARF for Linux %s, so no inline frames or source lines; %s "
-		       "(--no-inline "
-		       "silences this)",
+		       "(--no-inline silences this)",
 		       kernel->system.release, advice);
 	}
 	planning_announce(&self->planning);
@@ -172,8 +171,7 @@ static void raise_limits(void)
 	writer_ignore_signals();
 }
 
-/* A parent can see that its child has stopped, so only a module that the user awaits is worth that.
- */
+/* A parent can see that its child has stopped. Only an awaited module is worth that. */
 static enum held_loaders choose_held_loaders(const struct live_state *self)
 {
 	const struct selection *selection = &self->live.selection;

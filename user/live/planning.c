@@ -75,7 +75,6 @@ void planning_announce(const struct planning *self)
 	autofree char *names = strings_join(&patched, NAMES_SHOWN, patched.count, " and ");
 
 	notice("a live patch has replaced %s: the code that runs, and that makes the calls "
-	       "beneath, "
-	       "is in the patch's module",
+	       "beneath, is in the patch's module",
 	       names);
 }

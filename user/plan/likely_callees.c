@@ -33,8 +33,7 @@ static size_t index_of(const struct ranking *self, const struct symbol *symbol)
 	return symbol - self->selection->kernel->kallsyms.symbols.at;
 }
 
-/* Decoding all of the kernel would take seconds. Other bytes seldom pass for a call of a function.
- */
+/* Decoding all of the kernel would take seconds, and other bytes seldom pass for a call. */
 static void count_callers(struct ranking *self)
 {
 	const struct kernel *kernel = self->selection->kernel;
@@ -107,8 +106,7 @@ static void reach_callees(struct ranking *self, struct symbol *caller)
 	}
 	if (any_indirect)
 		indirect_calls_find(self->indirect, caller, &targets);
-	/* Whoever calls through a pointer, its targets are what sets one call apart from the next.
-	 */
+	/* However common the caller, the targets of its pointers are particular. */
 	array_each(target, &targets) {
 		if (callee_at(kernel, target->symbol->address))
 			reach(self, target->symbol,

@@ -50,8 +50,7 @@ bool plan_finds_sites(const struct plan *plan, unsigned int needs)
 
 		if (plan_uses(plan, link) && !trial->finds_sites) {
 			notice("this kernel keeps return addresses under %s in a new way, so there "
-			       "are "
-			       "no call sites or inline frames",
+			       "are no call sites or inline frames",
 			       link_name(link));
 			return false;
 		}

@@ -78,8 +78,7 @@ static __always_inline __u64 session_exit_frame(const struct pt_regs *regs, __u3
 	return address_of(regs);
 }
 
-/* What kprobe_frame() was at the entry, in a link for returns alone. The return has popped a word.
- */
+/* What kprobe_frame() was at the entry, in a link for returns alone, once `ret` has run. */
 static __always_inline __u64 kprobe_return_frame(const struct pt_regs *regs)
 {
 	return regs->sp - 8;
