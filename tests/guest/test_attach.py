@@ -54,8 +54,8 @@ def test_a_clone_between_two_fentry_functions_nests_correctly(guest):
     graph = trace(
         guest,
         "--copies 1 -G vfs_write -T tty_write,file_tty_write,n_tty_write --graph-opts retaddr "
-        "-- taskset -c 1 bash -c 'for i in 1 2 3; do echo; done >$CONSOLE'",
-        # With one copy, the agent must not lie preempted in a program on the writer's CPU.
+        "-- taskset -c 1 chrt -f 99 bash -c 'for i in 1 2 3; do echo; done >$CONSOLE'",
+        # With one copy, no task may be preempted in a program on the writer's CPU.
         before=f"{CONSOLE} taskset -c 0",
     )
     shape = ("vfs_write", (("tty_write", ((clone, (("n_tty_write", ()),)),)),))
