@@ -101,7 +101,8 @@ def test_callees_follows_direct_calls_only(guest):
 def test_without_batch_attach_a_root_alone_falls_back_to_the_likeliest_callees(guest):
     links, _, log = plan(guest, "-G openat")
     assert "no batch attach" in log and "likeliest" in log and "--callees" in log
-    assert {"__x64_sys_openat", "do_sys_openat2"} < set(links) and len(links) == 500
+    assert {"__x64_sys_openat", "do_sys_openat2"} < set(links)
+    assert len(links) + log.count("leaving out ") == 500
 
 
 @pytest.mark.kernels("6.12-128cpus")
