@@ -11,7 +11,7 @@ NATIVE := $(subst aarch64,arm64,$(shell uname -m))
 override ARCH := $(if $(filter command line,$(origin ARCH)),$(subst aarch64,arm64,$(ARCH)),$(NATIVE))
 CROSS := $(filter-out $(NATIVE),$(ARCH))
 BUILD := build$(CROSS:%=/%)
-$(if $(wildcard user/arch/$(ARCH)/),,$(error bpfgraph is for x86_64 and arm64, not $(ARCH)))
+$(if $(filter x86_64 arm64,$(ARCH)),,$(error bpfgraph is for x86_64 and arm64, not $(ARCH)))
 FOLDERS := $(filter-out user/arch/ user/static/,$(wildcard user/*/)) user/arch/ user/arch/$(ARCH)/
 
 ifeq ($(origin CC),default)
