@@ -50,7 +50,7 @@ struct btf_place btf_member_at(const struct btf *btf, uint32_t structure, int32_
 	return (struct btf_place){};
 }
 
-static const struct btf_type *signature_behind(const struct btf *btf, uint32_t id)
+const struct btf_type *btf_function_type(const struct btf *btf, uint32_t id)
 {
 	const struct btf_type *type = btf__type_by_id(btf, id);
 
@@ -73,7 +73,7 @@ static uint64_t type_hash(const struct btf *btf, uint32_t id)
 
 uint64_t btf_signature(const struct btf *btf, uint32_t id)
 {
-	const struct btf_type *signature = signature_behind(btf, id);
+	const struct btf_type *signature = btf_function_type(btf, id);
 
 	if (!btf_is_func_proto(signature))
 		return 0;
@@ -88,13 +88,13 @@ uint64_t btf_signature(const struct btf *btf, uint32_t id)
 
 uint32_t btf_result_type(const struct btf *btf, uint32_t function)
 {
-	return signature_behind(btf, function)->type;
+	return btf_function_type(btf, function)->type;
 }
 
 void btf_register_types(const struct btf *btf, uint32_t function, uint32_t *types,
 			uint32_t registers)
 {
-	const struct btf_type *signature = signature_behind(btf, function);
+	const struct btf_type *signature = btf_function_type(btf, function);
 
 	for (uint32_t i = 0; i < MIN(btf_vlen(signature), registers); i++) {
 		types[i] = btf_params(signature)[i].type;

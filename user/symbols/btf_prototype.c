@@ -11,11 +11,6 @@ static const struct btf_type *plain_type(const struct btf *btf, uint32_t id)
 	return btf__type_by_id(btf, btf_plain_id(btf, id));
 }
 
-static const struct btf_type *signature_of(const struct btf *btf, uint32_t function)
-{
-	return btf__type_by_id(btf, btf__type_by_id(btf, function)->type);
-}
-
 static bool is_variadic(const struct btf_type *signature)
 {
 	return btf_vlen(signature) && btf_params(signature)[btf_vlen(signature) - 1].type == 0;
@@ -28,7 +23,7 @@ static uint32_t size_of(const struct btf_type *type)
 
 struct argument_layout btf_argument_layout(const struct btf *btf, uint32_t id, uint32_t registers)
 {
-	const struct btf_type *signature = signature_of(btf, id);
+	const struct btf_type *signature = btf_function_type(btf, id);
 	bool large_result = size_of(plain_type(btf, signature->type)) > LARGEST_ARGUMENT;
 	struct argument_layout layout = { large_result ? RESULT_POINTER_ARGS : 0 };
 
@@ -46,14 +41,14 @@ struct argument_layout btf_argument_layout(const struct btf *btf, uint32_t id, u
 
 bool btf_may_return_error(const struct btf *btf, uint32_t id)
 {
-	const struct btf_type *result = plain_type(btf, signature_of(btf, id)->type);
+	const struct btf_type *result = plain_type(btf, btf_function_type(btf, id)->type);
 
 	return size_of(result) > sizeof(bool) && !btf_is_composite(result);
 }
 
 const char *btf_fentry_obstacle(const struct btf *btf, uint32_t id)
 {
-	const struct btf_type *signature = signature_of(btf, id);
+	const struct btf_type *signature = btf_function_type(btf, id);
 	const struct btf_type *result = plain_type(btf, signature->type);
 
 	if (is_variadic(signature))
@@ -162,7 +157,7 @@ static enum fetch_kind fetch_kind_of(const struct btf *btf, uint32_t id, const c
 struct prototype *kernel_btf_prototype(struct kernel_btf *types, const struct btf *btf, uint32_t id,
 				       struct code *code)
 {
-	const struct btf_type *signature = signature_of(btf, id);
+	const struct btf_type *signature = btf_function_type(btf, id);
 	uint32_t count = MIN(btf_vlen(signature) - is_variadic(signature), MAX_PARAMETERS);
 	struct prototype *prototype =
 		code_alloc(code, sizeof(*prototype) + count * sizeof(prototype->parameters[0]));
@@ -250,7 +245,7 @@ void btf_declarer_deinit(struct btf_declarer *declarer)
 
 void btf_declare(struct btf_declarer *declarer, const struct btf *btf, uint32_t id)
 {
-	const struct btf_type *signature = signature_of(btf, id);
+	const struct btf_type *signature = btf_function_type(btf, id);
 	LIBBPF_OPTS(btf_dump_emit_type_decl_opts, options,
 		    .field_name = btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off));
 

@@ -9,6 +9,7 @@
 #include "symbols/kallsyms.h"
 
 struct btf;
+struct btf_type;
 
 struct kernel_btf {
 	struct btf *vmlinux;
@@ -56,6 +57,9 @@ struct btf_place {
 };
 
 struct btf_place btf_member_at(const struct btf *btf, uint32_t structure, int32_t offset);
+
+/* The FUNC_PROTO of a function, or of a pointer to one; for any other type, something else. */
+const struct btf_type *btf_function_type(const struct btf *btf, uint32_t id);
 
 /* A hash of the types that a function, or a pointer to one, takes and returns; else 0. */
 uint64_t btf_signature(const struct btf *btf, uint32_t id);
