@@ -95,10 +95,18 @@ def test_the_guards_bound_leaves_out_what_the_trace_would_not_have_held(guest):
     """The timer lands in probes all the time, but in another task and outside the root."""
     timers = "hrtimer_interrupt,'update_*',pipe_poll,do_sys_poll"
     options = f"--no-inline --attach kprobe.multi -G pread64 -T {timers}"
+    # A faster machine takes fewer ticks for the same work, so it goes on until there are enough.
     script = f"""
         chrt --idle 0 workload pollers 2 999999999 & disown
-        bpfgraph {options} -o /dev/null -- sh -c 'workload pollers 1 1000; bpftool prog' |
-            sed -n 's/.*on_session.*recursion_misses //p'
+        cat >/tmp/load <<'END'
+            for round in $(seq 20); do
+                workload pollers 1 500
+                misses=$(bpftool prog | sed -n 's/.*on_session.*recursion_misses //p')
+                [ $(($(printf '%s+' $misses 0)0)) -gt 1000 ] && break
+            done
+            echo $misses
+END
+        bpfgraph {options} -o /dev/null -- sh /tmp/load
         pkill workload"""
     result = run(guest, script)
     assert sum(map(int, result.out.split())) > 1000 and totals(result.err)["guard"] < 100
