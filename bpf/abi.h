@@ -6,6 +6,7 @@
 #include "model/buckets.h"
 #include "model/fetch.h"
 #include "model/limits.h"
+#include "model/machine.h"
 
 #define MAX_FRAMES 96 /* in a slot; deeper calls are counted, not recorded */
 #define TASK_SLOTS 12288 /* tasks that can be inside traced calls at once */
@@ -26,16 +27,35 @@
 #define TAG_EXIT_UNSURE 0x8 /* on a frame whose exit may have been skipped; no exit matches it */
 #define TAG_KPROBE 0x40
 #define TAG_RUNS_SOFTIRQS 0x80 /* it is entered before the preempt count shows a softirq */
+#define TAG_JUDGED 0x100 /* it has expressions, or its result decides whether a root is sent */
 #define TAG_FUNCTION_SHIFT 14
 #define MAX_FUNCTIONS (1U << (32 - TAG_FUNCTION_SHIFT))
 
 /* The high half has a fetch_kind for each of the first arguments or, for a histogram, an id. */
-#define FETCH_BITS 3
+#define FETCH_BITS 5
 #define FETCH_SYSCALL (1U << (FETCH_BITS * FETCH_ARGS)) /* the arguments are in a pt_regs */
 #define FETCH_STACK_ARGS (FETCH_SYSCALL << 1) /* some arguments are on the stack */
 
 #define MAX_STRINGS 4
 #define MAX_STACK_WORDS 62
+
+/* The strings of one call share their room, so a path may be longer where there are fewer. */
+#define STRING_ROOM (MAX_STRINGS * (1 + RECORDS_FOR(STRING_SIZE)))
+
+/* `size` bytes of a structure, to be put at `to` in a payload of up to STRING_SIZE. */
+struct recipe_piece {
+	__u16 via; /* 1 plus the offset of a pointer to follow first, or 0 */
+	__u16 plus; /* 1 plus the offset of 16 bits to add to that pointer, or 0 */
+	__u16 offset;
+	__u8 to;
+	__u8 size; /* 0 after the last */
+};
+
+#define RECIPE_PIECES 8
+
+struct recipes {
+	struct recipe_piece of[FETCH_KINDS - FETCH_RECIPE][RECIPE_PIECES];
+};
 
 /*
  * From its top bit down, `head` has a function's number, a kind of six bits, and one byte. In an
@@ -65,6 +85,9 @@ enum record_kind {
 	RECORD_TASK_END,
 	RECORD_DROPPED, /* the ring was full from this time on; aux: the least depth since */
 	RECORD_RESUME, /* aux: slot.calls; function: the depth; payload: that many tags */
+	/* For the next entry or exit; untimed. function: the term; aux: its size, 0 if unreadable
+	 */
+	RECORD_TERM,
 };
 
 /* These add to the entry or exit before them. With a payload, aux is its size in bytes. */
@@ -75,7 +98,12 @@ enum detail_kind {
 	DETAIL_STACK,
 	DETAIL_RETVAL, /* in value */
 	DETAIL_SLEPT, /* value: slot.slept */
+	/* As DETAIL_STRING. */
+	DETAIL_PATH, /* its components from the last, each with a NUL; value: enum path_end */
+	DETAIL_PIECES, /* value: the fetch_kind of the recipe */
 };
+
+enum path_end { PATH_CUT, PATH_AT_ROOT, PATH_UNMOUNTED };
 
 #define PREEMPT_MASK 0xff
 
@@ -100,10 +128,36 @@ struct batch {
 	__u32 pid;
 	__u32 parent_pid;
 	__u32 irq_stack; /* these calls run on one, whatever the preempt count says */
+	/* Where roots are held, a slot's batches arrive in order only for each holding slot. */
+	__u32 stream; /* that slot, or 0 */
+	__u32 calls_before; /* slot.calls before the first record, as other batches may be discarded
+			     */
 	char comm[COMM_SIZE];
 	__u64 cgroup; /* of the task as its outermost call began, under `options.cgroups` */
 	struct record records[BATCH_RECORDS];
 };
+
+/*
+ * Until a root's verdict, its batches and those of its interrupts wait in a list of blocks. The
+ * agent takes a list once its newest block is BLOCK_READY, and frees the blocks.
+ */
+#define HOLD_BLOCKS 16384
+#define MOST_BLOCKS_OF_ROOT 512
+
+enum block_use { BLOCK_FREE, BLOCK_TAKEN, BLOCK_READY };
+
+struct block {
+	__u64 previous; /* 1 plus its number, or 0 */
+	struct batch batch;
+};
+
+/* slot.hold is one word, as interrupts and the agent change it too. Its top half counts roots. */
+#define HOLD_NEWEST 0xffffULL /* 1 plus the number of a block, or 0 */
+#define HOLD_ONE_BLOCK 0x10000ULL
+#define HOLD_COUNT 0x3fff0000ULL
+#define HOLD_ON 0x40000000ULL /* else batches go to the ring, and the agent gives the verdict */
+#define HOLD_UNSEEN 0x80000000ULL /* the agent must not read the root's records from the slots */
+#define HOLD_ONE_ROOT (1ULL << 32)
 
 /*
  * The agent maps the slots and reads unfinished batches. A writer therefore raises `used` after the
@@ -130,10 +184,58 @@ struct slot {
 		__u32 frame;
 		__u32 copies; /* a bit for each */
 	} passed; /* while its task is preempted: the exit programs that it may have gone past */
+	__u32 rejected; /* the address of an open root that --where has rejected, plus 1 */
+	__u32 rejected_tag;
+	__u32 muted; /* as in struct cpu_state */
+	__u32 holder; /* the slot of the root that these calls lie beneath */
+	__u64 hold;
+	__u64 root_began;
+	__u64 root_passed; /* --where holds for it or, if each call is judged, for any in it */
+	struct batch batch;
+	/* These come last, which shows the verifier that a payload cannot leave the slot. */
 	__u32 addr[MAX_FRAMES]; /* low half of each open call's place on the kernel stack */
 	__u32 tag[MAX_FRAMES];
-	struct batch batch;
 };
+
+/* A value of --by. That of a string is a hash, and the `group_texts` map has the string. */
+enum group_form { BY_NOTHING, BY_NUMBER, BY_TEXT, BY_UNREADABLE, BY_OVERFLOW, BY_CGROUP };
+
+struct group_key {
+	__u64 value;
+	__u64 form;
+};
+
+#define MAX_GROUP_TEXTS 8192
+#define MAX_GROUP_BUCKETS 65536
+
+struct group_bucket_key {
+	struct group_key group;
+	__u64 bucket;
+};
+
+struct duration_totals {
+	__u64 count, total, least, most;
+};
+
+/* What an open call's entry leaves for its exit. A slot has `config.judged_depth` of these. */
+#define JUDGED_DEPTH 16
+
+struct judged_call {
+	__u64 start; /* on task_clock() */
+	__u64 saved[MAX_SAVED];
+	__u64 missing; /* a bit for each of those */
+	struct group_key group;
+};
+
+/* By a function's number. */
+struct function_facts {
+	__u64 result_mask; /* the bits of the register that hold its result; 0 if it cannot fail */
+	__u32 programs; /* the place of its struct call_programs */
+	__u32 fetch; /* FETCH_SYSCALL and FETCH_STACK_ARGS */
+};
+
+#define MAX_OPS 65536
+#define MAX_PROGRAM_SETS 2048
 
 /*
  * A histogram needs no records, so it uses the batch for itself. Record N has the start time of
@@ -141,7 +243,7 @@ struct slot {
  */
 struct slot_totals {
 	__u64 exits;
-	__u64 count, total, least, most; /* of the measured calls */
+	struct duration_totals measured;
 };
 
 #define OVERFLOW_CGROUP (~0ULL)
@@ -149,6 +251,7 @@ struct slot_totals {
 struct stats_key {
 	__u64 cgroup;
 	__u64 function;
+	struct group_key group;
 };
 
 /* Under `options.call_stats`, each slot has one of these beside it. */
@@ -169,6 +272,12 @@ struct last_run {
 	__u32 program_id;
 };
 
+enum watch {
+	WATCH_NONE, /* neither the running task is traced nor the one before */
+	WATCH_ALL,
+	WATCH_MUTED, /* the task is inside a rejected root */
+};
+
 struct cpu_state {
 	__u64 stack; /* base of the running task's stack, if it is traced and has a slot */
 	union {
@@ -179,7 +288,7 @@ struct cpu_state {
 		__u64 levels_in_use;
 	};
 	__u32 slot;
-	__u8 watched; /* traced || prev_traced */
+	__u8 watched; /* enum watch */
 	__u8 traced;
 	__u8 excluded; /* by -C: no graph begins on this CPU */
 	/* The previous task makes a few more calls after the sched_switch tracepoint. */
@@ -190,6 +299,10 @@ struct cpu_state {
 	__u64 no_slot; /* calls lost for want of a slot */
 	__u64 rescued; /* entries that the first copy missed and a later one recorded */
 	struct last_run last_run; /* zeroes after a task switch */
+	__u64 muted; /* with WATCH_MUTED: how many bytes of `stack` lie beneath that root */
+	__u64 rejected; /* calls that failed their test, and of which the agent learns no more */
+	__u64 failed_reads; /* in conditions */
+	__u32 next_block; /* where the search for a free one begins */
 } __attribute__((aligned(64)));
 
 /* The kprobe program is loaded once for each, so that the kernel counts their misses apart. */
@@ -225,6 +338,10 @@ struct collector_state {
 	__u64 untimed; /* calls that call_stats lacks: they lost their exit or lay too deep */
 	__u64 crowded; /* a traced task has run while preempted ones may have held every copy */
 	__u64 merged; /* entries that were taken for repeats, and may have been new calls */
+	__u64 triggers; /* calls of the functions of --snapshot-on */
+	__u64 triggered_at; /* the first since the agent cleared this */
+	__u64 ready_lists; /* how many blocks have ever become BLOCK_READY */
+	__u32 block_use[HOLD_BLOCKS];
 	__u8 slot_use[FIRST_TASK_SLOT(MAX_CPUS) + TASK_SLOTS];
 	struct skips skips[MAX_CPUS];
 	__u64 per_cpu_offset[MAX_CPUS];
@@ -259,6 +376,18 @@ struct collector_config {
 	__u32 nmi_mask;
 	__u32 slots;
 	__u32 copies;
+	struct verdict_config {
+		__u64 slower_than;
+		__u64 hash_seed;
+		__u32 error; /* that a root must return; above MAX_ERRNO for any */
+		__u32 judged_depth;
+		__u8 any; /* some function has TAG_JUDGED */
+		__u8 evaluates; /* there are expressions */
+		__u8 each_call; /* --where is about every call, and not just the roots */
+		__u8 at_entry, at_exit; /* it has such a part */
+		__u8 holds; /* roots are held until they return */
+		__u8 groups; /* calls are counted by the value of --by */
+	} verdicts;
 	__u8 direct_loads; /* the kernel has bpf_rdonly_cast */
 	__u8 preemptible; /* a task can be switched out inside a program */
 	__u8 kprobes; /* some functions have them */
@@ -280,6 +409,7 @@ struct call_options {
 	__u8 cgroup_filter;
 	__u8 no_records; /* calls are only counted */
 	__u8 call_stats;
+	__u8 buckets_by_cgroup;
 	__u8 exit_state;
 	__u8 args;
 	__u8 strings;

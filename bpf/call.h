@@ -107,6 +107,26 @@ static __always_inline __u64 call_site(void *ctx, bool kprobe, __u64 frame)
 	       config.text_start;
 }
 
+/* Evaluates the expressions of a call at its entry. Returns false if --where rejects it. */
+static __always_inline bool admit(void *ctx, bool kprobe, const struct hold *hold, __u64 frame,
+				  __u32 tag, bool outermost)
+{
+	bool passed;
+
+	if (config.verdicts.evaluates) {
+		struct machine *machine = bpf_map_lookup_elem(&machines, &hold->index);
+		const struct function_facts *facts = facts_of(tag);
+
+		if (!machine || !facts)
+			return false;
+		begin_fetching(hold->slot, frame, shared_preempt_count());
+		read_args(ctx, kprobe, machine->inputs, facts->fetch);
+	}
+	passed = judge_entry(hold->index, tag, outermost);
+	end_fetching(hold->slot);
+	return passed;
+}
+
 /* Returns whether the slot now waits for the exit at `*addr`. */
 static __always_inline bool record_entry(void *ctx, bool kprobe, const struct hold *hold,
 					 __u64 frame, __u32 *addr, __u64 cookie)
@@ -117,7 +137,8 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 
 	if (kprobe && options.hiding && slot->hidden == *addr + 1)
 		return false; /* a tail call from the hidden function */
-	if (!slot_is_new_call(slot, hold->index, *addr, tag))
+	if (enters_beneath_rejected(hold, kprobe, *addr, tag) ||
+	    !slot_is_new_call(slot, hold->index, *addr, tag))
 		return false;
 	if (options.hiding && (tag & ROLE_HIDDEN)) {
 		slot_hide(slot, *addr);
@@ -128,11 +149,18 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 		return false;
 	}
 
+	bool outermost = hold->outer_depth + slot->depth == 0;
+	bool judged = config.verdicts.any && (tag & TAG_JUDGED);
+
+	if (config.verdicts.groups)
+		inherit_group(hold->index);
+	if (judged && !admit(ctx, kprobe, hold, frame, tag, outermost)) {
+		if (!config.verdicts.each_call)
+			reject_root(hold, kprobe ? frame : address_of(ctx), *addr, tag);
+		return !config.verdicts.each_call;
+	}
 	if (!slot_make_room(slot, hold->index, tag))
 		return false;
-
-	bool outermost = hold->outer_depth + slot->depth == 0;
-
 	if (kprobe && outermost)
 		note_graph_edge(false);
 	if (config.copies > 1 && (tag & TAG_COPY_MASK))
@@ -142,6 +170,8 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 	if (options.no_records) {
 		if (options.buckets.count)
 			histogram_start(slot, cookie >> 32);
+		if (judged)
+			note_start(hold->index, slot->depth, read_clock(slot));
 		slot_open_frame(slot, *addr, tag);
 		return true;
 	}
@@ -158,16 +188,15 @@ static __always_inline bool record_entry(void *ctx, bool kprobe, const struct ho
 	}
 	if (tail)
 		head |= record_head(0, RECORD_TAIL_ENTRY);
-	if (values_make_calls()) {
-		/* The calls of a helper run under this program's share of the count too. */
-		slot->fetch_count = (count + loaded(LOADED_PREEMPT_SHARE)) & PREEMPT_COUNT_BITS;
-		slot->fetch_addr = frame;
-	}
+	begin_fetching(slot, frame, count);
 	details += put_values(ctx, kprobe, slot, hold->index,
 			      slot->batch.used + time_records() + details, cookie >> 32, outermost);
-	if (values_make_calls())
-		slot->fetch_addr = 0;
-	slot_push(slot, *addr, tag, head, site, details);
+	end_fetching(slot);
+
+	struct instant now = slot_push(slot, *addr, tag, head, site, details);
+
+	if (judged)
+		note_start(hold->index, slot->depth - 1, now);
 	return true;
 }
 
@@ -213,26 +242,38 @@ static __always_inline __u64 return_value(void *ctx, bool kprobe)
 	return value;
 }
 
-static __always_inline void record_exit(void *ctx, bool kprobe, const struct hold *hold, __u32 addr,
-					__u32 tag)
+static __always_inline void record_exit(void *ctx, bool kprobe, const struct hold *hold,
+					__u64 frame, __u32 addr, __u32 tag)
 {
 	struct slot *slot = hold->slot;
 	enum exit_match match = slot_match_exit(slot, hold->index, addr, tag);
 
 	if (match != EXIT_MATCHED) {
-		/* Only the copy that runs first knows that no other has closed the call. */
+		/*
+		 * Only the copy that runs first knows that no other has closed the call. Nor can we
+		 * tell whether --where would have kept a call whose entry we did not see.
+		 */
 		if (match == EXIT_UNMATCHED && !(tag & TAG_COPY_MASK) && slot->depth < MAX_FRAMES &&
+		    !(config.verdicts.at_entry &&
+		      (config.verdicts.each_call || !(hold->outer_depth + slot->depth))) &&
 		    is_wanted(hold, tag))
 			slot_note(hold->index, record_head(tag, RECORD_STRAY_EXIT), 0);
 		return;
 	}
-	if (kprobe && hold->outer_depth + slot->depth == 1)
+
+	bool outermost = hold->outer_depth + slot->depth == 1;
+	bool judged = config.verdicts.any && (tag & TAG_JUDGED), passed = true;
+	__u64 retval = options.retval || judged ? return_value(ctx, kprobe) : 0;
+	struct instant now;
+
+	if (kprobe && outermost)
 		note_graph_edge(true);
-	if (options.call_stats)
-		stats_stop(hold->index, return_value(ctx, kprobe));
-	if (options.buckets.count) {
-		histogram_pop(hold->index);
-	} else if (options.no_records) {
+	if (judged && config.verdicts.evaluates) {
+		begin_fetching(slot, frame, shared_preempt_count());
+		prepare_exit(hold->index, tag, retval);
+	}
+	if (options.no_records) {
+		now = read_clock(slot);
 		slot_pop_to(slot, slot->depth - 1);
 	} else {
 		__u32 head = record_head(tag, RECORD_EXIT);
@@ -240,8 +281,18 @@ static __always_inline void record_exit(void *ctx, bool kprobe, const struct hol
 		if (options.exit_state)
 			head |= state_digest(
 				less_share(raw_preempt_count(), loaded(LOADED_EXIT_SHARE)));
-		slot_pop(slot, hold->index, head, options.retval ? return_value(ctx, kprobe) : 0);
+		now = slot_pop(slot, hold->index, head, retval);
 	}
+	if (judged) {
+		passed = judge_exit(hold->index, tag, outermost, task_clock(now));
+		end_fetching(slot);
+		if (config.verdicts.holds && outermost)
+			judge_root(hold->index, tag, retval, now.time);
+	}
+	if (options.call_stats)
+		stats_stop(hold->index, retval, task_clock(now), passed);
+	if (options.buckets.count)
+		histogram_stop(hold->index, task_clock(now), passed);
 }
 
 static __always_inline void leave(void *ctx, bool kprobe, struct cpu_state *cpu, __u64 frame,
@@ -252,9 +303,11 @@ static __always_inline void leave(void *ctx, bool kprobe, struct cpu_state *cpu,
 	if (level_hold(&hold, cpu, frame) == HELD) {
 		__u32 addr = call_id >> 32;
 
-		if (kprobe && config.return_hook)
-			addr = find_in_tail_calls(hold.index, addr, call_id);
-		record_exit(ctx, kprobe, &hold, addr, call_id);
+		if (!returns_within_rejected(&hold, addr)) {
+			if (kprobe && config.return_hook)
+				addr = find_in_tail_calls(hold.index, addr, call_id);
+			record_exit(ctx, kprobe, &hold, frame, addr, call_id);
+		}
 		level_release(&hold);
 	}
 }

@@ -2,7 +2,7 @@
 /* Counts and times calls by function and cgroup, whether or not they are recorded too. */
 #pragma once
 
-#include "slot.h"
+#include "verdicts.h"
 
 static const struct call_stats zero_stats;
 
@@ -23,7 +23,7 @@ __noinline int stats_start(__u32 index)
 		__sync_fetch_and_add(&state.untimed, missing);
 	}
 	if (depth < MAX_FRAMES)
-		times->start[depth] = task_clock(slot);
+		times->start[depth] = task_clock(read_clock(slot));
 	return 0;
 }
 
@@ -38,12 +38,12 @@ static __always_inline struct call_stats *stats_of(struct stats_key *key)
 	if (stats)
 		return stats;
 	/* The map is full, or we interrupt an update of it. The agent made these entries ahead. */
-	key->cgroup = OVERFLOW_CGROUP;
+	*key = (struct stats_key){ OVERFLOW_CGROUP, key->function };
 	return bpf_map_lookup_elem(&call_stats, key);
 }
 
-/* Call it just before the frame is popped. */
-__noinline int stats_stop(__u32 index, __u64 retval)
+/* Call it once the frame is popped. `now` is on task_clock(). */
+__noinline int stats_stop(__u32 index, __u64 retval, __u64 now, __u32 passed)
 {
 	const struct bucket_layout layout = STATS_LAYOUT;
 	struct start_times *times = bpf_map_lookup_elem(&start_times, &index);
@@ -52,13 +52,15 @@ __noinline int stats_stop(__u32 index, __u64 retval)
 	if (!slot || !times)
 		return 0;
 
-	__u64 now = task_clock(slot), top = slot->depth - 1;
+	__u64 top = slot->depth;
 
-	if (top >= MAX_FRAMES)
+	times->accounted += !passed;
+	if (top >= MAX_FRAMES || !passed)
 		return 0;
 
 	__u64 duration = now > times->start[top] ? now - times->start[top] : 0;
-	struct stats_key key = { slot->batch.cgroup, slot->tag[top] >> TAG_FUNCTION_SHIFT };
+	struct stats_key key = { slot->batch.cgroup, slot->tag[top] >> TAG_FUNCTION_SHIFT,
+				 group_of(index, top) };
 	struct call_stats *stats = stats_of(&key);
 	__u64 bucket = bucket_of(&layout, duration);
 
@@ -68,11 +70,7 @@ __noinline int stats_stop(__u32 index, __u64 retval)
 	times->accounted++;
 	__sync_fetch_and_add(&stats->buckets[bucket], 1);
 	__sync_fetch_and_add(&stats->total, duration);
-
-	__u32 function = key.function;
-	const __u64 *mask = bpf_map_lookup_elem(&result_masks, &function);
-
-	if (mask && errno_in(retval, *mask))
+	if (error_of(slot->tag[top], retval))
 		__sync_fetch_and_add(&stats->errors, 1);
 	return 0;
 }

@@ -13,10 +13,15 @@ static __always_inline __u32 own_tag(void *ctx)
 	return loaded(LOADED_TAG) ?: (__u32)bpf_get_attach_cookie(ctx);
 }
 
-/* False if no traced task runs here, or if an earlier copy has handled this entry or exit. */
+/* False if no traced task runs here, or if `place` lies beneath a root that was rejected. */
+#define is_watched(cpu, place)          \
+	((cpu)->watched == WATCH_ALL || \
+	 ((cpu)->watched == WATCH_MUTED && (place) - (cpu)->stack >= (cpu)->muted))
+
+/* False too if an earlier copy has handled this entry or exit. */
 static __always_inline bool has_work(void *ctx, struct cpu_state *cpu)
 {
-	if (!cpu->watched)
+	if (!is_watched(cpu, address_of(ctx)))
 		return false;
 
 	__u32 program_id = loaded(LOADED_PROGRAM_ID);
@@ -197,11 +202,12 @@ int on_session(struct pt_regs *regs)
 
 	if (!cpu->watched)
 		return 1;
-
-	__u64 *call_id = session_cookie(regs);
-
 	if (!session_is_return(regs))
-		return kprobe_entry(regs, cpu, call_id) ? 0 : 1;
+		return !is_watched(cpu, kprobe_frame(regs)) ||
+		       !kprobe_entry(regs, cpu, session_cookie(regs));
+
+	const __u64 *call_id = session_cookie(regs);
+
 	kprobe_exit(regs, cpu, session_exit_frame(regs, *call_id >> 32), *call_id);
 	return 0;
 }
@@ -213,7 +219,7 @@ int on_kprobe_entry(struct pt_regs *regs)
 	struct cpu_state *cpu = this_cpu_once();
 	__u64 call_id;
 
-	if (cpu->watched)
+	if (is_watched(cpu, kprobe_frame(regs)))
 		kprobe_entry(regs, cpu, &call_id);
 	return 0;
 }
@@ -224,9 +230,41 @@ int on_kprobe_exit(struct pt_regs *regs)
 	struct cpu_state *cpu = this_cpu_once();
 	__u64 frame = kprobe_return_frame(regs);
 
-	if (cpu->watched)
+	if (is_watched(cpu, frame))
 		kprobe_exit(regs, cpu, frame, make_call_id(frame, bpf_get_attach_cookie(regs)));
 	return 0;
+}
+
+/* Run by the agent, for a root that is still running and that it wants to see. */
+SEC("raw_tp")
+int release_root(const __u64 *args)
+{
+	return hold_release(args[0]);
+}
+
+/* The agent's own calls would have each snapshot ask for the next. */
+static __always_inline int note_trigger(void)
+{
+	if (!state.recording.ready ||
+	    (is_agent(bpf_get_current_task_btf()) &&
+	     !(raw_preempt_count() & (SOFTIRQ_SERVING | config.hardirq_mask | config.nmi_mask))))
+		return 0;
+	__sync_fetch_and_add(&state.triggers, 1);
+	if (!state.triggered_at)
+		state.triggered_at = bpf_ktime_get_ns();
+	return 0;
+}
+
+SEC("bpfgraph/trigger")
+int on_trigger(void *ctx)
+{
+	return note_trigger();
+}
+
+SEC("bpfgraph/kprobe_trigger")
+int on_kprobe_trigger(struct pt_regs *regs)
+{
+	return note_trigger();
 }
 
 /* The interrupt is still in the preempt count here, unlike in what this function calls. */

@@ -80,6 +80,29 @@ __noinline int visible_depth(__u32 index)
 	return slot->hidden ? HIDDEN_DEPTH : slot->depth;
 }
 
+/* The root that an interrupt lies beneath is the lowest open call, or else will be its own. */
+__noinline int find_holder(__u32 index, __u32 host, __u32 level)
+{
+	struct slot *slot = slot_at(index);
+	__u32 holder = host;
+
+	if (!slot)
+		return 0;
+	for (__u32 below = 1; below < CONTEXT_LEVELS && below <= level; below++) {
+		if (holder == NO_SLOT || !visible_depth(holder))
+			holder = index - level + below;
+	}
+	slot->holder = holder;
+	if (!config.verdicts.holds)
+		return 0;
+	/* The note of a dropped batch is left. It must not be discarded with this root. */
+	if (slot->batch.used)
+		hold_release(holder);
+	else
+		slot->batch.stream = holder;
+	return 0;
+}
+
 /* Writes into the batch of an interrupt's slot which task is being interrupted. */
 __noinline int label_nested_slot(__u32 index, __u32 level, __u64 frame)
 {
@@ -98,6 +121,8 @@ __noinline int label_nested_slot(__u32 index, __u32 level, __u64 frame)
 	batch->level = level;
 	batch->irq_stack = frame - address_of(task->stack) >= config.stack_size;
 	batch->host = host != NO_SLOT ? host : NESTED_SLOT(batch->cpu, 1);
+	if (config.verdicts.any)
+		find_holder(index, host, level);
 	/* The verifier scans BTF for each pointer that is loaded from a task which it trusts. */
 	if (config.direct_loads)
 		task = bpf_rdonly_cast(task, bpf_core_type_id_kernel(struct task_struct));
@@ -177,7 +202,7 @@ __noinline int release_nested_level(__u32 index, __u32 level)
 	if (!slot->depth)
 		slot_flush(index);
 	level &= CONTEXT_LEVELS - 1;
-	cpu->open[level] = slot->depth || slot->hidden;
+	cpu->open[level] = slot->depth || slot->hidden || slot->rejected;
 	smp_wmb();
 	cpu->busy[level] = false;
 	return 0;

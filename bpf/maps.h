@@ -6,6 +6,7 @@
 
 const volatile struct collector_config config = {};
 const volatile struct call_options options = {};
+const volatile struct recipes recipes = {};
 struct collector_state state SEC(".bss");
 
 struct {
@@ -34,8 +35,18 @@ MAP(chosen_cgroups, HASH, __u64, __u8, 1);
 MAP(call_stats, HASH, struct stats_key, struct call_stats, 1);
 MAP(start_times, ARRAY, __u32, struct start_times, 1);
 
-/* By function: the bits of the register that hold its result, or 0 if it cannot fail. */
-MAP(result_masks, ARRAY, __u32, __u64, 1);
+MAP(function_facts, ARRAY, __u32, struct function_facts, 1);
+MAP(blocks, ARRAY, __u32, struct block, 1);
+
+/* For expressions. The last two are by slot. */
+MAP(ops, ARRAY, __u32, struct machine_op, 1);
+MAP(globs, ARRAY, __u32, struct glob_table, 1);
+MAP(program_sets, ARRAY, __u32, struct call_programs, 1);
+MAP(machines, ARRAY, __u32, struct machine, 1);
+MAP(judged_calls, ARRAY, __u32, struct judged_call, 1);
+
+MAP(group_texts, HASH, __u64, char[TERM_TEXT_SIZE], 1);
+MAP(group_buckets, HASH, struct group_bucket_key, struct duration_totals, 1);
 
 /* Two tables by thread id, in pages because an array map pads each value to 8 bytes. */
 #define TIDS_PER_PAGE 1024

@@ -11,6 +11,7 @@
 #include "context.h"
 #include "missed_exits.h"
 #include "skips.h"
+#include "verdicts.h"
 
 #define PARKED_BUSY 0x8000
 
@@ -104,7 +105,7 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
 	set_slot_use(index, busy ? SLOT_STALLED : slot->batch.used ? SLOT_LIVE : SLOT_QUIET);
 
 	cpu->prev_depth = visible_depth(index);
-	if (!busy && !cpu->prev_depth)
+	if (!busy && !cpu->prev_depth && !slot->rejected)
 		return;
 	abandon_slot(*place & ~PARKED_BUSY);
 	*place = index | (busy ? PARKED_BUSY : 0);
@@ -162,6 +163,11 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
 		return;
 	slot->batch.slot = index;
 	slot->batch.host = index;
+	slot->holder = index;
+	if (config.verdicts.holds)
+		slot->batch.stream = index;
+	if (slot->muted)
+		mute(cpu, slot->muted);
 	slot->batch.cpu = bpf_get_smp_processor_id();
 	/* A task that is being reaped has no id left in a namespace, but its slot remembers. */
 	if (parked != NO_SLOT)

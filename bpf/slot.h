@@ -10,17 +10,17 @@
  */
 #pragma once
 
-#include "maps.h"
+#include "hold.h"
 
 #define RESUME_RECORDS (2 + RECORDS_FOR(MAX_FRAMES * sizeof(__u32)))
 #define MOST_ARG_RECORDS (1 + RECORDS_FOR(MAX_ARG_WORDS * sizeof(__u64)))
-#define MOST_STRING_RECORDS (1 + RECORDS_FOR(STRING_SIZE))
+#define MOST_STRING_RECORDS (STRING_ROOM / MAX_STRINGS)
 #define MOST_STACK_RECORDS (1 + RECORDS_FOR(MAX_STACK_WORDS * sizeof(__u64)))
 #define ENTRY_RECORDS 3 /* itself, DETAIL_SLEPT and DETAIL_SITE */
 #define EXIT_ROOM 3
 
-_Static_assert(RESUME_RECORDS + ENTRY_RECORDS + MOST_ARG_RECORDS +
-			       MAX_STRINGS * MOST_STRING_RECORDS + MOST_STACK_RECORDS + EXIT_ROOM <=
+_Static_assert(RESUME_RECORDS + ENTRY_RECORDS + MOST_ARG_RECORDS + STRING_ROOM +
+			       MOST_STACK_RECORDS + EXIT_ROOM <=
 		       BATCH_RECORDS,
 	       "the largest entry must fit behind the note of a dropped batch");
 
@@ -28,8 +28,7 @@ _Static_assert(RESUME_RECORDS + ENTRY_RECORDS + MOST_ARG_RECORDS +
 static __always_inline __u32 entry_room(void)
 {
 	return ENTRY_RECORDS + EXIT_ROOM + (options.args ? MOST_ARG_RECORDS : 0) +
-	       (options.strings ? MAX_STRINGS * MOST_STRING_RECORDS : 0) +
-	       (options.stacks ? MOST_STACK_RECORDS : 0);
+	       (options.strings ? STRING_ROOM : 0) + (options.stacks ? MOST_STACK_RECORDS : 0);
 }
 
 static __always_inline __u32 record_head(__u32 tag, __u32 kind)
@@ -72,7 +71,8 @@ __noinline int slot_flush(__u32 index)
 	if (used == 0 || used > BATCH_RECORDS || depth > MAX_FRAMES)
 		return 0;
 
-	bool sent = ring_send(batch, offsetof(struct batch, records) + used * sizeof(*records));
+	bool sent = (config.verdicts.holds && hold_batch(index)) ||
+		    ring_send(batch, offsetof(struct batch, records) + used * sizeof(*records));
 
 	batch->used = 0;
 	smp_wmb();
@@ -80,6 +80,7 @@ __noinline int slot_flush(__u32 index)
 	smp_wmb();
 	if (sent) {
 		slot->low = depth;
+		batch->calls_before = slot->calls;
 		return 0;
 	}
 
@@ -95,6 +96,26 @@ __noinline int slot_flush(__u32 index)
 	smp_wmb();
 	batch->used = 2 + payload;
 	return 0;
+}
+
+/* The root in this slot is over. If it is not to be kept and is still held, nothing is sent. */
+static __always_inline bool slot_settle(__u32 index, bool keep)
+{
+	struct slot *slot = slot_at(index);
+
+	if (!slot || !config.verdicts.holds)
+		return false;
+	if (!keep && hold_discard(index)) {
+		slot->batch.used = 0;
+		smp_wmb();
+		slot->batch.seq++;
+		slot->batch.calls_before = slot->calls;
+		return false;
+	}
+	slot_flush(index);
+	hold_release(index);
+	slot->hold &= ~HOLD_UNSEEN;
+	return true;
 }
 
 /* Appends a record that is neither entry nor exit. */
@@ -114,6 +135,9 @@ __noinline int slot_note(__u32 index, __u32 head, __u32 aux)
 	slot->batch.used = used + 1;
 	if (used + 1 > BATCH_RECORDS - EXIT_ROOM)
 		slot_flush(index);
+	/* A root that ends without its exit is for the agent to judge. */
+	if (config.verdicts.holds && !slot->depth && slot->holder == index)
+		slot_settle(index, true);
 	return 0;
 }
 
@@ -127,7 +151,7 @@ static __always_inline void slot_pop_to(struct slot *slot, __u32 depth)
 /* Forgets every open call; `why` is RECORD_UNWIND or RECORD_TASK_END. */
 static __always_inline void slot_clear(struct slot *slot, __u32 index, enum record_kind why)
 {
-	slot->hidden = 0;
+	slot->hidden = slot->rejected = slot->muted = 0;
 	if (slot->depth) {
 		slot_pop_to(slot, 0);
 		slot_note(index, record_head(0, why), 0);
@@ -233,36 +257,44 @@ static __always_inline bool slot_make_room(struct slot *slot, __u32 index, __u32
 	return true;
 }
 
-/* Puts the time in a record, and the time asleep in the next. Returns how many it wrote. */
-static __always_inline __u32 write_times(struct slot *slot, struct record *record)
+struct instant {
+	__u64 time;
+	__u64 slept; /* 0 without `sleep_time` */
+};
+
+static __always_inline struct instant read_clock(const struct slot *slot)
 {
-	if (!options.sleep_time) {
-		record->value = bpf_ktime_get_ns();
-		return 1;
-	}
+	if (!options.sleep_time)
+		return (struct instant){ bpf_ktime_get_ns() };
 
-	__u64 slept = slot->slept;
+	__u64 slept = slot->slept, time = bpf_ktime_get_ns();
 
-	record->value = bpf_ktime_get_ns();
 	barrier();
 	if (slept != slot->slept) /* preempted between the two reads */
-		record->value = bpf_ktime_get_ns();
-	record[1] = (struct record){ slot->slept, 0, record_head(0, DETAIL_SLEPT) };
-	return 2;
+		time = bpf_ktime_get_ns();
+	return (struct instant){ time, slot->slept };
+}
+
+/* The time, which under `sleep_time` stands still while the task is switched out. */
+static __always_inline __u64 task_clock(struct instant instant)
+{
+	return instant.time - instant.slept;
+}
+
+/* Puts the time in a record, and the time asleep in the next. */
+static __always_inline struct instant write_times(struct slot *slot, struct record *record)
+{
+	struct instant now = read_clock(slot);
+
+	record->value = now.time;
+	if (options.sleep_time)
+		record[1] = (struct record){ now.slept, 0, record_head(0, DETAIL_SLEPT) };
+	return now;
 }
 
 static __always_inline __u32 time_records(void)
 {
 	return options.sleep_time ? 2 : 1;
-}
-
-/* The time, which under `sleep_time` stands still while the task is switched out. */
-static __always_inline __u64 task_clock(struct slot *slot)
-{
-	struct record times[2];
-
-	write_times(slot, times);
-	return times[0].value - (options.sleep_time ? times[1].value : 0);
 }
 
 static __always_inline void slot_open_frame(struct slot *slot, __u32 addr, __u32 tag)
@@ -284,22 +316,24 @@ static __always_inline void slot_open_frame(struct slot *slot, __u32 addr, __u32
  * The clock is read before the frame appears and after it has gone, so an interrupt that sees the
  * frame lies within its times.
  */
-static __always_inline void slot_push(struct slot *slot, __u32 addr, __u32 tag, __u32 head,
-				      __u32 site, __u32 details)
+static __always_inline struct instant slot_push(struct slot *slot, __u32 addr, __u32 tag,
+						__u32 head, __u32 site, __u32 details)
 {
 	__u64 used = slot->batch.used;
 
 	if (used > BATCH_RECORDS - 2)
-		return;
+		return (struct instant){};
 
 	struct record *record = &slot->batch.records[used];
 
 	record->aux = site;
 	record->head = head;
-	used += details;
-	used += write_times(slot, record);
+
+	struct instant now = write_times(slot, record);
+
 	slot_open_frame(slot, addr, tag);
-	slot->batch.used = used;
+	slot->batch.used = used + time_records() + details;
+	return now;
 }
 
 static __always_inline bool slot_top_is(const struct slot *slot, __u32 addr, __u32 tag)
@@ -335,12 +369,13 @@ static __always_inline enum exit_match slot_match_exit(struct slot *slot, __u32 
 	return EXIT_UNMATCHED;
 }
 
-static __always_inline void slot_pop(struct slot *slot, __u32 index, __u32 head, __u64 retval)
+static __always_inline struct instant slot_pop(struct slot *slot, __u32 index, __u32 head,
+					       __u64 retval)
 {
 	__u64 used = slot->batch.used;
 
 	if (used > BATCH_RECORDS - EXIT_ROOM)
-		return;
+		return (struct instant){};
 
 	struct record *record = &slot->batch.records[used];
 
@@ -351,9 +386,13 @@ static __always_inline void slot_pop(struct slot *slot, __u32 index, __u32 head,
 			(struct record){ retval, 0, record_head(0, DETAIL_RETVAL) };
 		used++;
 	}
-	used += write_times(slot, record);
+
+	struct instant now = write_times(slot, record);
+
+	used += time_records();
 	smp_wmb();
 	slot->batch.used = used;
 	if (used > BATCH_RECORDS - EXIT_ROOM)
 		slot_flush(index);
+	return now;
 }

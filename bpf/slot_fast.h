@@ -43,6 +43,8 @@ static __always_inline enum fast_verdict slot_fast_entry(struct slot *slot, __u3
 {
 	__u64 top = slot->depth - 1;
 
+	if (tag & TAG_JUDGED)
+		return FAST_UNUSUAL;
 	if (top < MAX_FRAMES)
 		return addr < slot->addr[top] ? FAST_RECORD : FAST_UNUSUAL;
 	if (filter_judge(NULL, tag, 0, false) != CALL_DROPPED)
@@ -78,6 +80,8 @@ static __always_inline enum fast_verdict slot_fast_exit(const struct slot *slot,
 {
 	__u64 top = slot->depth - 1;
 
+	if (tag & TAG_JUDGED)
+		return FAST_UNUSUAL;
 	if (top >= MAX_FRAMES)
 		return (tag & (TAG_COPY_MASK | ROLE_ROOT)) == ROLE_ROOT ? FAST_UNUSUAL :
 									  FAST_IGNORE;

@@ -4,51 +4,13 @@
 
 #include "slot.h"
 
-#define MOST_STACKED_MOUNTS 8
+#define MOST_PATH_STEPS 64
+#define NAME_SIZE 257 /* more than any name takes */
 #define FILE_SYSTEM_ID_SIZE 32
 
 /* A pointer in a kernel structure that lies at the number `address`. */
 #define read_pointer(address, type, member) \
 	read_word((address) + bpf_core_field_offset(type, member), config.direct_loads)
-
-/* The root of a mount is called "/". Its name in a path is that of the dentry which it covers. */
-static __always_inline __u64 last_component(__u64 path)
-{
-	__u64 dentry = read_pointer(path, struct path, dentry);
-	__u64 offset = bpf_core_field_offset(struct mount, mnt);
-	__u64 mount = read_pointer(path, struct path, mnt) - offset;
-
-	for (int i = 0; i < MOST_STACKED_MOUNTS; i++) {
-		const struct task_struct *task = (void *)bpf_get_current_task();
-
-		if (dentry != (__u64)BPF_CORE_READ((struct mount *)mount, mnt.mnt_root) ||
-		    mount + offset == (__u64)BPF_CORE_READ(task, fs, root.mnt))
-			break;
-		dentry = (__u64)BPF_CORE_READ((struct mount *)mount, mnt_mountpoint);
-		mount = (__u64)BPF_CORE_READ((struct mount *)mount, mnt_parent);
-	}
-	return dentry;
-}
-
-static __always_inline const char *name_behind(__u64 pointer, enum fetch_kind kind)
-{
-	switch (kind) {
-	case FETCH_FILE:
-		pointer += bpf_core_field_offset(struct file, f_path);
-		/* fall through */
-	case FETCH_PATH:
-		pointer = last_component(pointer);
-		/* fall through */
-	case FETCH_DENTRY:
-		return (const char *)read_pointer(pointer, struct dentry, d_name.name);
-	case FETCH_FILENAME:
-		return BPF_CORE_READ((struct filename *)pointer, name);
-	case FETCH_NOTHING:
-	case FETCH_STRING:
-		break;
-	}
-	return (const char *)pointer;
-}
 
 /* A dentry alone does not say where it is mounted, so a file system's root is as in "tmpfs:/". */
 static __always_inline long read_root_name(char *to, const struct super_block *file_system)
@@ -64,6 +26,23 @@ static __always_inline long read_root_name(char *to, const struct super_block *f
 	return (long)size + 3;
 }
 
+/*
+ * Copies from either address space, and never sleeps or faults for good. A NULL or an error pointer
+ * is not tried, which spares the kernel the exception.
+ */
+static __always_inline long read_memory(void *to, __u32 size, __u64 address, bool string)
+{
+	const void *from = (const void *)address;
+
+	if (address + MAX_ERRNO <= 2 * MAX_ERRNO)
+		return -1;
+	if (is_user_address(address))
+		return string ? bpf_probe_read_user_str(to, size, from) :
+				bpf_probe_read_user(to, size, from);
+	return string ? bpf_probe_read_kernel_str(to, size, from) :
+			bpf_probe_read_kernel(to, size, from);
+}
+
 static __always_inline long read_name(char *to, __u64 pointer, enum fetch_kind kind)
 {
 	if (kind == FETCH_DENTRY) {
@@ -72,12 +51,11 @@ static __always_inline long read_name(char *to, __u64 pointer, enum fetch_kind k
 
 		if ((__u64)BPF_CORE_READ(file_system, s_root) == pointer)
 			return read_root_name(to, file_system);
+		pointer = read_pointer(pointer, struct dentry, d_name.name);
+	} else if (kind == FETCH_FILENAME) {
+		pointer = (__u64)BPF_CORE_READ((struct filename *)pointer, name);
 	}
-
-	const char *string = name_behind(pointer, kind);
-
-	return is_user_address((__u64)string) ? bpf_probe_read_user_str(to, STRING_SIZE, string) :
-						bpf_probe_read_kernel_str(to, STRING_SIZE, string);
+	return read_memory(to, STRING_SIZE, pointer, true);
 }
 
 /*
@@ -96,23 +74,156 @@ static __always_inline struct record *record_with_room(struct slot *slot, __u64 
 	return record;
 }
 
-/* Writes the string of argument `arg` at record `at`, if it can. Returns the records used. */
-__noinline int put_string(__u32 index, __u64 at, __u64 pointer, __u32 kind, __u32 arg)
+/* From a dentry up to the root of the running task, as d_path() goes. */
+struct path_walk {
+	char *to;
+	__u64 dentry, mount;
+	__u64 root_dentry, root_mount;
+	__u32 size, room;
+	__u32 end; /* enum path_end */
+};
+
+static long take_component(__u32 round, struct path_walk *walk)
+{
+	__u64 dentry = walk->dentry, mount = walk->mount;
+	__u64 inner = mount + bpf_core_field_offset(struct mount, mnt);
+
+	if (dentry == walk->root_dentry && inner == walk->root_mount) {
+		walk->end = PATH_AT_ROOT;
+		return 1;
+	}
+	if (dentry == read_pointer(inner, struct vfsmount, mnt_root)) {
+		walk->dentry = read_pointer(mount, struct mount, mnt_mountpoint);
+		walk->mount = read_pointer(mount, struct mount, mnt_parent);
+		walk->end = walk->mount == mount ? PATH_AT_ROOT : PATH_CUT;
+		return walk->end;
+	}
+
+	__u64 size = walk->size, left = walk->room - size;
+
+	left = left < NAME_SIZE ? left : NAME_SIZE;
+	barrier_var(size);
+	barrier_var(left);
+	if (size >= PATH_SIZE || left < 2 || left > NAME_SIZE)
+		return 1;
+
+	long length = bpf_probe_read_kernel_str(
+		walk->to + size, left, (void *)read_pointer(dentry, struct dentry, d_name.name));
+
+	/* Only the last component is worth having in part. */
+	if (length <= 0 || ((__u64)length == left && size))
+		return 1;
+	walk->size = size + length;
+	walk->dentry = read_pointer(dentry, struct dentry, d_parent);
+	walk->end = walk->dentry == dentry ? PATH_UNMOUNTED : PATH_CUT;
+	return walk->end != PATH_CUT;
+}
+
+/* Each put_ function writes at record `at`, if it can, and returns the records that it used. */
+__noinline int put_path(__u32 index, __u64 at, __u64 path, __u32 head, __u32 records)
+{
+	struct slot *slot = slot_at(index);
+	struct record *record = slot ? record_with_room(slot, at, MOST_STRING_RECORDS) : NULL;
+	__u64 root = read_pointer(bpf_get_current_task(), struct task_struct, fs) +
+		     bpf_core_field_offset(struct fs_struct, root);
+	__u32 room = (records - 1) * sizeof(*record);
+
+	if (!record)
+		return 0;
+
+	struct path_walk walk = {
+		.to = (char *)(record + 1),
+		.dentry = read_pointer(path, struct path, dentry),
+		.mount = read_pointer(path, struct path, mnt) -
+			 bpf_core_field_offset(struct mount, mnt),
+		.root_dentry = read_pointer(root, struct path, dentry),
+		.root_mount = read_pointer(root, struct path, mnt),
+		.room = room < PATH_SIZE ? room : PATH_SIZE,
+	};
+
+	if (!walk.dentry)
+		return 0;
+	bpf_loop(MOST_PATH_STEPS, take_component, &walk, 0);
+	/* The dentry of a pipe has no name. */
+	if (walk.end == PATH_UNMOUNTED && walk.size == 1)
+		walk.size = read_root_name((char *)(record + 1),
+					   (void *)read_pointer(walk.dentry, struct dentry, d_sb));
+	if (!walk.size && walk.end != PATH_AT_ROOT)
+		return 0;
+	record->value = walk.end;
+	return end_payload(record, head | record_head(0, DETAIL_PATH), walk.size);
+}
+
+/* Returns where the piece ends in the payload, or 0 after the last, or -1. */
+__noinline int put_piece(__u32 index, __u64 at, __u64 pointer, __u64 recipe, __u64 number)
 {
 	struct slot *slot = slot_at(index);
 	struct record *record = slot ? record_with_room(slot, at, MOST_STRING_RECORDS) : NULL;
 
-	if (!record || !pointer)
+	if (!record || recipe >= FETCH_KINDS - FETCH_RECIPE || number >= RECIPE_PIECES)
+		return -1;
+
+	const volatile struct recipe_piece *piece = &recipes.of[recipe][number];
+	__u64 base =
+		piece->via ? read_word(pointer + piece->via - 1, config.direct_loads) : pointer;
+	__u32 to = piece->to % STRING_SIZE, size = piece->size % STRING_SIZE;
+	char *payload = (char *)(record + 1);
+
+	if (!size)
 		return 0;
+	if (piece->plus)
+		base += (__u16)read_word(pointer + piece->plus - 1, config.direct_loads);
+	return read_memory(payload + to, size, base + piece->offset, false) < 0 ? -1 :
+										  (int)(to + size);
+}
+
+/* Stops at the first piece that cannot be read. */
+__noinline int put_pieces(__u32 index, __u64 at, __u64 pointer, __u32 head, __u32 kind)
+{
+	struct slot *slot = slot_at(index);
+	struct record *record = slot ? record_with_room(slot, at, MOST_STRING_RECORDS) : NULL;
+	int size = 0;
+
+	for (__u32 number = 0; number < RECIPE_PIECES; number++) {
+		int end = put_piece(index, at, pointer, kind - FETCH_RECIPE, number);
+
+		if (end <= 0)
+			break;
+		size = end;
+	}
+	if (!record || !size)
+		return 0;
+	record->value = kind;
+	return end_payload(record, head | record_head(0, DETAIL_PIECES), size);
+}
+
+/* `request` has the kind in its low byte, and above that the records that it may take. */
+__noinline int put_string(__u32 index, __u64 at, __u64 pointer, __u32 request, __u32 arg)
+{
+	struct slot *slot = slot_at(index);
+	struct record *record = slot ? record_with_room(slot, at, MOST_STRING_RECORDS) : NULL;
+	__u32 head = arg << TAG_FUNCTION_SHIFT, kind = request & 0xff;
+
+	if (!record || !pointer || errno_in(pointer, ~0ULL))
+		return 0;
+	if (kind >= FETCH_RECIPE)
+		return put_pieces(index, at, pointer, head, kind);
+	if (kind == FETCH_FILE)
+		pointer += bpf_core_field_offset(struct file, f_path);
+	if (kind == FETCH_FILE || kind == FETCH_PATH)
+		return put_path(index, at, pointer, head, request >> 8);
 
 	long size = read_name((char *)(record + 1), pointer, kind);
 
-	if (size <= 0)
-		return 0;
-	return end_payload(record, record_head(arg << TAG_FUNCTION_SHIFT, DETAIL_STRING), size);
+	return size > 0 ? end_payload(record, head | record_head(0, DETAIL_STRING), size) : 0;
 }
 
-/* Follows up the arguments at record `args_at`, writing from `at`. Returns the records used. */
+static __always_inline __u32 fetch_kind_at(__u32 fetch, __u32 arg)
+{
+	return fetch >> (arg * FETCH_BITS) & (FETCH_KINDS - 1);
+}
+
+/* Follows up the arguments at record `args_at`. The agent asks for no more than MAX_STRINGS. */
 __noinline int put_strings(__u32 index, __u64 args_at, __u64 at, __u32 fetch)
 {
 	const struct slot *slot = slot_at(index);
@@ -122,26 +233,25 @@ __noinline int put_strings(__u32 index, __u64 args_at, __u64 at, __u32 fetch)
 
 	const __u64 *args = (const __u64 *)&slot->batch.records[args_at + 1];
 	__u64 start = at;
+	__u32 count = 0;
 
-	/* The agent asks for no more than MAX_STRINGS. */
+	/* Without a branch, so that the verifier has one path to follow. */
+	for (__u32 arg = 0; arg < FETCH_ARGS; arg++)
+		count += (fetch_kind_at(fetch, arg) + FETCH_KINDS - 1) / FETCH_KINDS;
+
+	__u32 share = STRING_ROOM / (count ?: 1) << 8;
+
 	for (__u32 arg = 0; arg < FETCH_ARGS; arg++) {
-		__u32 kind = (fetch >> (arg * FETCH_BITS)) & ((1 << FETCH_BITS) - 1);
-
-		if (kind != FETCH_NOTHING)
-			at += put_string(index, at, args[arg], kind, arg);
+		if (fetch_kind_at(fetch, arg) != FETCH_NOTHING)
+			at += put_string(index, at, args[arg], share | fetch_kind_at(fetch, arg),
+					 arg);
 	}
 	return at - start;
 }
 
-static __always_inline __u32 put_args(void *ctx, bool kprobe, struct slot *slot, __u32 index,
-				      __u64 at, __u32 fetch)
+/* Returns how many words there are. With FETCH_SYSCALL, they are the system call's own. */
+static __always_inline __u64 read_args(void *ctx, bool kprobe, __u64 *args, __u32 fetch)
 {
-	struct record *record = record_with_room(slot, at, MOST_ARG_RECORDS);
-
-	if (!record)
-		return 0;
-
-	__u64 *args = (__u64 *)(record + 1);
 	__u64 words;
 
 	if (kprobe) {
@@ -153,12 +263,23 @@ static __always_inline __u32 put_args(void *ctx, bool kprobe, struct slot *slot,
 			return 0;
 		bpf_probe_read_kernel(args, words * sizeof(*args), ctx);
 	}
-	if (options.strings && (fetch & FETCH_SYSCALL)) {
-		words = SYSCALL_ARGS;
-		syscall_args((const struct pt_regs *)args[0], args);
-	}
+	if (!(fetch & FETCH_SYSCALL))
+		return words;
+	syscall_args((const struct pt_regs *)args[0], args);
+	return SYSCALL_ARGS;
+}
 
-	__u32 used = end_payload(record, record_head(0, DETAIL_ARGS), words * sizeof(*args));
+static __always_inline __u32 put_args(void *ctx, bool kprobe, struct slot *slot, __u32 index,
+				      __u64 at, __u32 fetch)
+{
+	struct record *record = record_with_room(slot, at, MOST_ARG_RECORDS);
+
+	if (!record)
+		return 0;
+
+	__u64 words = read_args(ctx, kprobe, (__u64 *)(record + 1),
+				options.strings ? fetch : fetch & FETCH_STACK_ARGS);
+	__u32 used = end_payload(record, record_head(0, DETAIL_ARGS), words * sizeof(__u64));
 
 	if (options.strings && (fetch & (FETCH_SYSCALL - 1)))
 		used += put_strings(index, at, at + used, fetch);
@@ -186,10 +307,26 @@ static __always_inline __u32 put_site(struct slot *slot, __u64 at, __u64 site)
 	return record != NULL;
 }
 
-/* Whether put_values() can make the kernel call traceable functions: in a fault, or to unwind. */
+/* Whether reading values can make the kernel call traceable functions: in a fault, or to unwind. */
 static __always_inline bool values_make_calls(void)
 {
-	return options.strings || options.stacks;
+	return options.strings || options.stacks || config.verdicts.evaluates;
+}
+
+/* Until end_fetching(), such calls are known as ours. `count` is the probed code's. */
+static __always_inline void begin_fetching(struct slot *slot, __u64 frame, __u32 count)
+{
+	if (!values_make_calls())
+		return;
+	/* The calls of a helper run under this program's share of the count too. */
+	slot->fetch_count = (count + loaded(LOADED_PREEMPT_SHARE)) & PREEMPT_COUNT_BITS;
+	slot->fetch_addr = frame;
+}
+
+static __always_inline void end_fetching(struct slot *slot)
+{
+	if (values_make_calls())
+		slot->fetch_addr = 0;
 }
 
 /* Writes all that the options ask for, from record `at` on. Returns the records used. */

@@ -22,7 +22,7 @@ ROWS = [
     ("arch",),
     ("model",),
     ("symbols", "container", "filter"),
-    ("stack", "kernel"),
+    ("stack", "kernel", "expression"),
     ("plan", "analysis"),
     ("collect", "recording", "fgraph_text", "output"),
     ("live", "tui", "monitor"),
@@ -41,7 +41,14 @@ SKELETON = ".skel.h"
 ABI_USERS = ("kernel", "plan", "collect", "live")
 
 # All that bpf/ may see of user/.
-SHARED = ("user/model/limits.h", "user/model/fetch.h", "user/model/buckets.h", "user/filter/rule.h")
+SHARED = (
+    "user/model/limits.h",
+    "user/model/fetch.h",
+    "user/model/buckets.h",
+    "user/model/machine.h",
+    "user/model/evaluator.h",
+    "user/filter/rule.h",
+)
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 

@@ -39,6 +39,7 @@ struct super_block {
 };
 
 struct dentry {
+	struct dentry *d_parent;
 	struct qstr d_name;
 	struct super_block *d_sb;
 };

@@ -345,6 +345,26 @@ static void sleepers(void)
 	free(threads);
 }
 
+static void *sleep_in_long_read(void *unused)
+{
+	char bytes[77];
+
+	check(read(channel[0], bytes, sizeof(bytes)));
+	return NULL;
+}
+
+/* PATH: a thread sleeps in one read of 77 bytes until PATH exists. */
+static void sleeper(void)
+{
+	check(pipe(channel));
+
+	pthread_t thread = start_thread(sleep_in_long_read, NULL);
+
+	await(operands[0]);
+	close(channel[1]);
+	pthread_join(thread, NULL);
+}
+
 static void *write_late(void *unused)
 {
 	usleep(700000);
@@ -399,6 +419,72 @@ static void values(void)
 		errx(1, "an unprivileged user raised its priority");
 }
 
+/* 60 writes, of which tests/guest/test_expressions.py has a model. Each buffer begins with 0 and 1.
+ */
+static void writes(void)
+{
+	char long_name[256] = "/tmp/";
+	static char bytes[64];
+	int files[4];
+
+	memset(long_name + strlen(long_name), 'n', 200);
+	files[0] = (int)check(open("/tmp/a.log", O_WRONLY | O_CREAT, 0644));
+	files[1] = (int)check(open("/tmp/b.txt", O_RDWR | O_CREAT | O_NOATIME, 0600));
+	memcpy(long_name + strlen(long_name), ".log", sizeof(".log"));
+	files[2] = (int)check(open(long_name, O_WRONLY | O_CREAT, 0644));
+	files[3] = (int)check(open("/tmp/a.log", O_RDONLY));
+	bytes[1] = 1;
+	for (int i = 0; i < 60; i++) {
+		pin(0, i >= 20);
+		if (i == 30)
+			check(prctl(PR_SET_NAME, "second"));
+		if (i == 45)
+			check(setuid(1000));
+		syscall(SYS_pwrite64, files[i % 4], bytes, i * 7 % 23 + 2, i * 1000);
+	}
+}
+
+/* Connects twice to port 8080 and is refused three times at 8081, by IPv4; then once by IPv6. */
+static void connects(void)
+{
+	struct sockaddr_in address = { AF_INET, htons(8080), { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in6 other = { AF_INET6, htons(8082), 0, IN6ADDR_LOOPBACK_INIT };
+	int listener = (int)check(socket(AF_INET, SOCK_STREAM, 0));
+
+	check(setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)));
+	check(bind(listener, (void *)&address, sizeof(address)));
+	check(listen(listener, 5));
+	for (int i = 0; i < 5; i++) {
+		address.sin_port = htons(i < 2 ? 8080 : 8081);
+		syscall(SYS_connect, socket(AF_INET, SOCK_STREAM, 0), &address, sizeof(address));
+	}
+	syscall(SYS_connect, socket(AF_INET6, SOCK_STREAM, 0), &other, sizeof(other));
+}
+
+/* COUNT: that many opens that work, and 64 that fail: half of them spread out, half in a row. */
+static void needles(void)
+{
+	for (long i = 0; i < number(0); i++) {
+		close((int)check(open("/dev/null", O_RDONLY)));
+		for (int bad = i == number(0) / 2 ? 32 : 0; bad--;)
+			open("/dev/missing", O_RDONLY);
+		if (i % (number(0) / 32) == 1)
+			open("/dev/missing", O_RDONLY);
+	}
+}
+
+/* COUNT: that many polls of one file that return at once, and 64 of none that take 30 ms. */
+static void slow_needles(void)
+{
+	struct pollfd file = { small_file(), POLLIN };
+
+	for (long i = 0; i < number(0); i++) {
+		check(ppoll(&file, 1, &(struct timespec){}, NULL));
+		if (i % (number(0) / 64) == 1)
+			check(ppoll(NULL, 0, &(struct timespec){ 0, 30000000 }, NULL));
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -424,6 +510,11 @@ int main(int argc, char **argv)
 		{ "slow-reads", 0, slow_reads },
 		{ "nested-epolls", 1, nested_epolls },
 		{ "values", 0, values },
+		{ "sleeper", 1, sleeper },
+		{ "writes", 0, writes },
+		{ "connects", 0, connects },
+		{ "needles", 1, needles },
+		{ "slow-needles", 1, slow_needles },
 	};
 
 	operands = argv + 2;

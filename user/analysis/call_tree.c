@@ -72,7 +72,7 @@ static struct path *group_of(struct call_tree *self, const struct task *task)
 	char comm[TASK_NAME_SIZE] = "", other[TASK_NAME_SIZE];
 	uint64_t key = keys->tid ? task->tid : 0;
 	const char *container = keys->container ? cgroup_label(task->cgroup) : "";
-	struct group *group;
+	struct tree_group *group;
 
 	if (keys->container)
 		key ^= text_hash(container, strlen(container));
@@ -83,7 +83,7 @@ static struct path *group_of(struct call_tree *self, const struct task *task)
 			     (!keys->tid || group->task.tid == task->tid) &&
 			     (!keys->comm || strcmp(task_comm(other, &group->task), comm) == 0)))
 		return &group->path;
-	group = *array_add(&self->groups) = NEW(struct group);
+	group = *array_add(&self->groups) = NEW(struct tree_group);
 	group->task = *task;
 	group->task.cgroup = NULL;
 	snprintf(group->container, sizeof(group->container), "%s", container);
@@ -124,7 +124,7 @@ static void open_frame(struct call_tree *self, struct tree_stack *stack, const s
 				       forest_child(&self->forest, parent, label_of(self, step));
 
 	if (!parent->depth)
-		container_of(parent, struct group, path)->latest_root = self->frames;
+		container_of(parent, struct tree_group, path)->latest_root = self->frames;
 	*array_add(&stack->frames) = (struct tree_frame){
 		.path = path, .number = self->frames++, .cgroup = cgroup, .detached = detached
 	};
@@ -156,7 +156,7 @@ static void finish(struct call_tree *self)
 {
 	self->counts_calls = coverage_lacks_durations(&self->coverage);
 	array_each(each, &self->groups) {
-		struct group *group = *each;
+		struct tree_group *group = *each;
 
 		if (group->packed.bytes.count) {
 			forest_pack(&self->forest, &group->path, &(struct map){}, self->labels.at,
@@ -171,7 +171,7 @@ static void finish(struct call_tree *self)
 	forest_deinit(&self->forest);
 }
 
-struct path *group_unpack(const struct call_tree *tree, const struct group *group)
+struct path *group_unpack(const struct call_tree *tree, const struct tree_group *group)
 {
 	struct path *top = &tree->groups.at[group->number]->path;
 	struct forest forest = { .last_id = top->id };
@@ -229,7 +229,7 @@ void call_tree_deinit(struct call_tree *self)
 }
 
 char *group_name(char name[GROUP_NAME_SIZE], const struct call_tree *tree,
-		 const struct group *group)
+		 const struct tree_group *group)
 {
 	char task[TASK_NAME_SIZE];
 

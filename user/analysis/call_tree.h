@@ -18,7 +18,7 @@ struct tree_keys {
  * The tasks that have the same keys. If there are many groups, the paths beneath `path` may be
  * packed; see group_unpack(). `path.total` is valid even then.
  */
-struct group {
+struct tree_group {
 	struct path path;
 	struct packed_paths packed;
 	uint64_t latest_root; /* as in a bookmark */
@@ -42,7 +42,7 @@ struct tree_stack {
 /* All zeroes, but for the keys, is an empty one. It is fit to read after STEP_END. */
 struct call_tree {
 	struct tree_keys keys;
-	ARRAY(struct group *) groups;
+	ARRAY(struct tree_group *) groups;
 	ARRAY(struct label *) labels;
 	struct coverage coverage;
 	uint64_t total;
@@ -68,10 +68,10 @@ static inline bool tree_names_groups(const struct call_tree *tree)
 }
 
 char *group_name(char name[GROUP_NAME_SIZE], const struct call_tree *tree,
-		 const struct group *group);
+		 const struct tree_group *group);
 
 /* Returns the group's path if it had to be unpacked, or else NULL. */
-struct path *group_unpack(const struct call_tree *tree, const struct group *group);
+struct path *group_unpack(const struct call_tree *tree, const struct tree_group *group);
 void group_repack(struct path **unpacked);
 
 /* Gives a group its paths until the end of the block. */

@@ -22,7 +22,7 @@ static void count_path(struct entry *entry, const struct path *path)
 		entry->slowest = path;
 }
 
-static void add_group(struct entry_list *self, const struct group *group)
+static void add_group(struct entry_list *self, const struct tree_group *group)
 {
 	struct entry *entry = array_add(self);
 	const struct path *top = &group->path;
@@ -34,7 +34,7 @@ static void add_group(struct entry_list *self, const struct group *group)
 	}
 }
 
-static void add_functions(struct entry_list *self, const struct group *group)
+static void add_functions(struct entry_list *self, const struct tree_group *group)
 {
 	struct map by_label = {};
 	autofree ARRAY(struct level) levels = {};

@@ -11,7 +11,7 @@ struct occurrence {
 };
 
 struct entry {
-	const struct group *group;
+	const struct tree_group *group;
 	const struct label *label; /* NULL if the entry is a whole group */
 	uint64_t total; /* recursion counts once */
 	uint64_t self;

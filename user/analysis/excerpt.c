@@ -26,6 +26,16 @@ static struct call *add_call(struct excerpt *self, struct call *parent, const st
 	return parent->last_child = call;
 }
 
+static void add_shown(const struct excerpt *self, struct call *call, const struct step *step)
+{
+	char text[ARGS_TEXT_SIZE];
+
+	if (!step->readings)
+		return;
+	readings_format(text, step->readings, step->function, self->values->pretty);
+	must_append(&call->shown, "%s", text);
+}
+
 static void take_frame(struct excerpt *self, struct call *parent, struct excerpt_frame *frame)
 {
 	const struct step *opener = &frame->opener;
@@ -38,6 +48,7 @@ static void take_frame(struct excerpt *self, struct call *parent, struct excerpt
 		call->place = must_strdup(place);
 	}
 	call->arguments = printable_copy(step_format_values(opener, self->values, text));
+	add_shown(self, call, opener);
 	call->kind = opener->frame;
 	call->number = frame->number;
 	if (self->only && self->only->frame == frame->number)
@@ -104,6 +115,8 @@ static void close_frame(struct excerpt *self, struct excerpt_stack *stack, const
 	call->cost = cost;
 	call->gap = step->gap;
 	call->failed = step->error;
+	call->origin = step->origin;
+	add_shown(self, call, step);
 	call->retval = printable_copy(step_format_values(step, self->values, text));
 	call->omitted = frame->omitted;
 	self->open--;
@@ -147,6 +160,7 @@ void excerpt_deinit(struct excerpt *self)
 		free((*call)->arguments);
 		free((*call)->retval);
 		free((*call)->place);
+		free((*call)->shown);
 		free(*call);
 	}
 	array_each(stack, &self->tracks) {

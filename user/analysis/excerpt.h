@@ -11,6 +11,7 @@ struct call {
 	char *arguments;
 	char *retval;
 	char *place;
+	char *shown; /* " a=1 b=2" */
 	struct moment at;
 	struct cost cost;
 	uint64_t number; /* as in a bookmark */
@@ -19,6 +20,7 @@ struct call {
 	uint32_t depth;
 	enum frame_kind kind;
 	enum gap gap;
+	enum origin_mark origin;
 	bool is_note;
 	bool failed;
 	bool unfolded; /* for the browser */

@@ -1,8 +1,6 @@
 /* Adds the durations of chosen functions to histograms. */
 #include "analysis/latency.h"
 
-#include "base/text.h"
-
 static uint32_t id_of(struct latency *self, const struct function *function)
 {
 	uint64_t *id = array_item(&self->ids, function->id);
@@ -11,21 +9,6 @@ static uint32_t id_of(struct latency *self, const struct function *function)
 		*id = UINT64_C(1) +
 		      patterns_measure_id(self->measured, function->name, function->module);
 	return *id - 1;
-}
-
-static struct histogram *histogram_of(struct latency *self, const char *label)
-{
-	uint64_t key = text_hash(label, strlen(label));
-	struct container_histogram *found;
-
-	if (map_find(&self->by_label, key, found, strcmp(found->label, label) == 0))
-		return &found->histogram;
-	found = *array_add(&self->containers) = NEW(struct container_histogram);
-	found->label = label;
-	found->histogram.layout = self->histogram.layout;
-	found->histogram.buckets = must_alloc(found->histogram.layout.count, sizeof(uint64_t));
-	map_put(&self->by_label, key, found);
-	return &found->histogram;
 }
 
 static void open_call(struct latency *self, struct latency_track *track, const struct step *step)
@@ -47,16 +30,30 @@ static void close_call(struct latency *self, const struct latency_track *track,
 	coverage_add_close(&self->coverage, close);
 	if (close->timed)
 		histogram_add(&self->histogram, close->duration);
-	if (close->timed && self->by_container)
-		histogram_add(histogram_of(self, cgroup_label(close->at.task.cgroup)),
-			      close->duration);
+	if (close->timed && self->grouping.title)
+		histogram_add(
+			histogram_of_group(&self->groups,
+					   grouping_find(&self->grouping, close->at.task.cgroup,
+							 close->at.group),
+					   &self->histogram),
+			close->duration);
 }
 
 static int by_total(const void *left, const void *right, void *unused)
 {
-	const struct container_histogram *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct group_histogram *a = left, *b = right;
 
-	return descending(a->histogram.total, b->histogram.total) ?: strcmp(a->label, b->label);
+	if (!a->group || !b->group)
+		return !a->group - !b->group;
+	return descending(a->histogram.total, b->histogram.total) ?:
+		       strcmp(a->group->label, b->group->label);
+}
+
+static void sort_groups(struct histogram_groups *groups)
+{
+	array_sort(groups, by_total, NULL);
+	while (groups->count && !stack_top(groups)->group)
+		groups->count--;
 }
 
 void latency_put(struct latency *self, const struct step *step)
@@ -66,18 +63,17 @@ void latency_put(struct latency *self, const struct step *step)
 	else if (step->kind == STEP_CLOSE && step->frame == FRAME_CALL)
 		close_call(self, &self->tracks.at[step->track], step);
 	else if (step->kind == STEP_END)
-		array_sort(&self->containers, by_total, NULL);
+		sort_groups(&self->groups);
 }
 
 void latency_deinit(struct latency *self)
 {
 	array_each(track, &self->tracks)
 		free(track->calls.at);
-	array_each(each, &self->containers)
-		free((*each)->histogram.buckets);
+	array_each(each, &self->groups)
+		free(each->histogram.buckets);
 	free(self->histogram.buckets);
 	free(self->tracks.at);
 	free(self->ids.at);
-	free(self->containers.at);
-	map_deinit(&self->by_label, free);
+	free(self->groups.at);
 }

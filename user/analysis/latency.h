@@ -5,11 +5,6 @@
 #include "filter/pattern.h"
 #include "model/histogram.h"
 
-struct container_histogram {
-	const char *label;
-	struct histogram histogram;
-};
-
 struct latency_call {
 	uint32_t id; /* from patterns_measure_id() */
 	uint8_t context;
@@ -22,14 +17,13 @@ struct latency_track {
 /* Set the first three, and zero the rest. It takes over the histogram's buckets. */
 struct latency {
 	const struct patterns *measured;
-	bool by_container;
+	struct grouping grouping;
 	struct histogram histogram; /* of all calls */
 
-	ARRAY(struct container_histogram *) containers; /* at the end, the largest total first */
+	struct histogram_groups groups; /* at the end, only those in use, the largest total first */
 	struct coverage coverage;
 	ARRAY(uint64_t) ids; /* by function id: 1 plus its patterns_measure_id(), or 0 */
 	ARRAY(struct latency_track) tracks;
-	struct map by_label;
 };
 
 void latency_put(struct latency *self, const struct step *step);

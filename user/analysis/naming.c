@@ -6,6 +6,10 @@
 const char *const frame_kind_names[] = { "call", "inline", "untraced" };
 const char *const frame_marks[] = { "", " (inline)", " (untraced)" };
 const char *const gap_names[] = { NULL, "no entry", "no exit", "unfinished" };
+const char *const origin_names[] = {
+	[ORIGIN_HERE] = "origin", [ORIGIN_AT_OR_BENEATH] = "at or beneath"
+};
+
 const char *const context_names[] = { "task", "softirq", "hardirq", "nmi" };
 
 _Static_assert(ARRAY_SIZE(frame_kind_names) == FRAME_KINDS, "a kind of frame has no name");

@@ -21,6 +21,7 @@ extern const char *const frame_kind_names[]; /* "call", "inline" */
 extern const char *const frame_marks[]; /* after a function's name: "", " (inline)" */
 extern const char *const gap_names[]; /* NULL, "no entry" */
 extern const char *const context_names[];
+extern const char *const origin_names[]; /* NULL, "origin", "at or beneath" */
 
 /* Where a frame was called from; NULL if that is unknown. */
 const struct source_line *frame_called_at(const struct step *step);

@@ -2,7 +2,6 @@
 #include "analysis/profile.h"
 
 #include "analysis/naming.h"
-#include "base/text.h"
 
 static struct profile_row *add_row(struct profile *self, const struct step *step)
 {
@@ -13,26 +12,25 @@ static struct profile_row *add_row(struct profile *self, const struct step *step
 	return row;
 }
 
-static struct profile_row *row_in_container(struct profile *self, const struct step *step)
+static struct profile_row *row_in_group(struct profile *self, const struct step *step)
 {
-	const char *label = cgroup_label(step->at.task.cgroup);
-	uint64_t key = text_hash(label, strlen(label)) ^ frame_key(step->function, step->frame);
-	struct profile_row *row;
+	const struct group *group =
+		grouping_find(&self->grouping, step->at.task.cgroup, step->at.group);
+	uint64_t key = (uint64_t)group->id << 32 | frame_key(step->function, step->frame);
+	struct profile_row *row = map_get(&self->by_group, key);
 
-	if (map_find(&self->by_label, key, row,
-		     row->function == step->function && row->kind == step->frame &&
-			     strcmp(row->container, label) == 0))
-		return row;
-	row = add_row(self, step);
-	row->container = label;
-	map_put(&self->by_label, key, row);
+	if (!row) {
+		row = add_row(self, step);
+		row->group = group;
+		map_put(&self->by_group, key, row);
+	}
 	return row;
 }
 
 static struct profile_row *row_of(struct profile *self, const struct step *step)
 {
-	if (self->by_container)
-		return row_in_container(self, step);
+	if (self->grouping.title)
+		return row_in_group(self, step);
 
 	size_t key = frame_key(step->function, step->frame);
 	struct profile_row **row = array_item(&self->by_key, key);
@@ -152,8 +150,8 @@ static int compare_rows(const void *left, const void *right, void *key)
 	enum profile_order order = *(enum profile_order *)key;
 	int by_value = descending(sort_value(a, order), sort_value(b, order));
 
-	if (!by_value && a->container)
-		by_value = strcmp(a->container, b->container);
+	if (!by_value && a->group)
+		by_value = strcmp(a->group->label, b->group->label);
 	if (by_value)
 		return by_value;
 	return strcmp(a->function->label, b->function->label) ?: descending(b->kind, a->kind);
@@ -177,6 +175,6 @@ void profile_deinit(struct profile *self)
 	}
 	free(self->rows.at);
 	free(self->by_key.at);
-	map_deinit(&self->by_label, NULL);
+	map_deinit(&self->by_group, NULL);
 	free(self->tracks.at);
 }

@@ -7,7 +7,7 @@
 /* A function's calls, or its inline frames. Incomplete ones count only in `incomplete`. */
 struct profile_row {
 	const struct function *function;
-	const char *container; /* NULL unless the profile is by container */
+	const struct group *group; /* NULL unless the profile is split */
 	enum frame_kind kind;
 	uint32_t open; /* its frames that are open now, on all stacks */
 	uint64_t count;
@@ -32,13 +32,13 @@ struct profile_stack {
 	size_t unnamed; /* how many of them have `counted_by_row` */
 };
 
-/* All zeroes, but for `by_container`, is an empty one. */
+/* All zeroes, but for `grouping`, is an empty one. */
 struct profile {
-	bool by_container;
+	struct grouping grouping;
 	ARRAY(struct profile_row *) rows;
 	struct coverage coverage;
 	ARRAY(struct profile_row *) by_key;
-	struct map by_label; /* replaces `by_key` in a profile by container */
+	struct map by_group; /* replaces `by_key` in a profile that is split */
 	ARRAY(struct profile_stack) tracks;
 };
 

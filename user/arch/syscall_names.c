@@ -8,8 +8,34 @@
 /* A trace may come from another machine. */
 static const char *const entry_prefixes[] = { "__x64_sys_", "__arm64_sys_" };
 
-/* These were replaced by newstat and so on, and the obsolete entry points kept the names. */
-static const char *const replaced[] = { "stat", "lstat", "fstat", "fstatat", "uname" };
+/*
+ * The calls whose entry point has another name than their manual page; the first for each is the
+ * one that we print. Obsolete entry points have kept some of these names.
+ */
+static const struct renamed {
+	const char *manual, *entry;
+} renamed[] = {
+	{ "stat", "newstat" },
+	{ "lstat", "newlstat" },
+	{ "fstat", "newfstat" },
+	{ "newfstatat", "newfstatat" },
+	{ "fstatat", "newfstatat" },
+	{ "uname", "newuname" },
+	{ "umount2", "umount" },
+	{ "sendfile", "sendfile64" },
+	{ "pread64", "pread64" },
+	{ "pread", "pread64" },
+	{ "pwrite64", "pwrite64" },
+	{ "pwrite", "pwrite64" },
+	{ "prlimit64", "prlimit64" },
+	{ "prlimit", "prlimit64" },
+	{ "fadvise64", "fadvise64" },
+	{ "fadvise64", "fadvise64_64" },
+	{ "posix_fadvise", "fadvise64" },
+	{ "posix_fadvise", "fadvise64_64" },
+	{ "personality", "personality" },
+	{ "personality", "arm64_personality" },
+};
 
 /* The kernel has a function of each of these names, with callers of its own. */
 static const char *const also_functions[] = {
@@ -35,20 +61,42 @@ static const char *after(const char *name, const char *prefix)
 	return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
 }
 
-bool syscall_is_entered_at(const char *word, const char *name)
+static const char *entry_of(const char *name)
 {
 	const char *call = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(entry_prefixes) && !call; i++)
 		call = after(name, entry_prefixes[i]);
-	if (!call)
-		return false;
+	return call;
+}
 
-	const char *wanted = after(word, "sys_") ?: word;
+bool syscall_is_entered_at(const char *word, const char *name)
+{
+	const char *call = entry_of(name), *wanted = after(word, "sys_") ?: word;
+	bool is_renamed = false;
 
-	if (IS_AMONG(wanted, replaced))
-		call = after(call, "new");
-	return call && strcmp(call, wanted) == 0 && !IS_AMONG(word, also_functions);
+	for (size_t i = 0; call && i < ARRAY_SIZE(renamed); i++) {
+		if (strcmp(wanted, renamed[i].manual) == 0 && strcmp(call, renamed[i].entry) == 0)
+			return true;
+		is_renamed |= strcmp(wanted, renamed[i].manual) == 0;
+	}
+	return call && !is_renamed && strcmp(call, wanted) == 0 && !IS_AMONG(word, also_functions);
+}
+
+const char *syscall_name_of(const char *name)
+{
+	const char *call = entry_of(name);
+
+	for (size_t i = 0; i < SYSCALL_ALIASES && !call; i++) {
+		const char *alias = after(name, alias_prefixes[i]);
+
+		call = alias && IS_AMONG(alias, without_arguments) ? alias : NULL;
+	}
+	for (size_t i = 0; call && i < ARRAY_SIZE(renamed); i++) {
+		if (strcmp(call, renamed[i].entry) == 0)
+			return renamed[i].manual;
+	}
+	return call;
 }
 
 bool syscall_aliases(const char *name, char aliases[SYSCALL_ALIASES][SYSCALL_NAME_SIZE])

@@ -24,6 +24,10 @@ static const struct rule {
 } rules[] = {
 	{ NULL, "input", OPTIONS_LIVE | OPTIONS_ATTACH, NULL,
 	  "is for a live trace, and -i reads a saved one" },
+	{ NULL, "input", 0, "snapshot-on", "is for a live trace, and -i reads a saved one" },
+	{ NULL, "!last", 0, "snapshot-on", "is for a flight recorder; add --last TIME" },
+	{ "trace,ftrace", "!record", OPTIONS_BY, NULL,
+	  "splits a profile or a histogram; to see the value of each call, use --show" },
 	{ NULL, "!learn", 0, "save-list", "saves what --learn sees; add --learn TIME" },
 	{ NULL, "!pid !tid !COMMAND|all-cpus|cpu|cgroup|container", OPTIONS_INHERIT, NULL,
 	  "is about the children of -p, --tid or a traced command, and there is none" },
@@ -41,7 +45,7 @@ static const struct rule {
 	{ "trace,ftrace", "FLAT !record !thresh !slower-than", OPTIONS_SLEEP, NULL,
 	  "changes durations, and flat lines have none; add -t function_graph" },
 	{ "record", "", OPTIONS_LISTING, NULL, "records nothing; use 'bpfgraph list'" },
-	{ "latency", "!by !learn", 0, "buffer-size",
+	{ "latency", "!by !learn !slower-than !errors !thresh !where !count", 0, "buffer-size",
 	  "sizes the rings, and the kernel fills this histogram without them" },
 	{ "report", "tasks", CALL_VALUES | OPTIONS_LINES | OPTIONS_INLINE,
 	  "call-graph,sort,no-children,percent-limit,max-stack",
@@ -151,6 +155,8 @@ const char *option_group_purpose(unsigned int group)
 		{ OPTIONS_SCOPE | OPTIONS_INHERIT,
 		  "narrows a trace to some tasks, times or depths" },
 		{ OPTIONS_ROOT_TESTS | OPTIONS_THRESH, "keeps calls by their duration or result" },
+		{ OPTIONS_WHERE | OPTIONS_COUNT, "keeps only some of the calls" },
+		{ OPTIONS_BY, "splits a profile or a histogram" },
 		{ OPTIONS_SLEEP, "changes how calls are timed" },
 		{ CALL_VALUES, "shows more of each single call" },
 		{ OPTIONS_COLUMNS | OPTIONS_PRINTING, "shapes the graph that 'trace' prints" },
@@ -160,7 +166,8 @@ const char *option_group_purpose(unsigned int group)
 		{ OPTIONS_PLAN | OPTIONS_ATTACH, "is for a live trace" },
 		{ OPTIONS_SESSION, "changes the course of a live trace" },
 		{ OPTIONS_INPUT, "replaces a live trace with a saved one" },
-		{ OPTIONS_RECORDING | OPTIONS_ALSO_RECORD, "is for making a recording" },
+		{ OPTIONS_RECORDING | OPTIONS_ALSO_RECORD | OPTIONS_FLIGHT,
+		  "is for making a recording" },
 	};
 	size_t i = 0;
 

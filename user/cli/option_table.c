@@ -113,6 +113,42 @@ int option_by_container(void *field, const char *text)
 	return valid(*(bool *)field = strcmp(text, "container") == 0);
 }
 
+static int add_expression(struct expression_list *list, const char *option, const char *text,
+			  bool takes_functions)
+{
+	struct expression *expression;
+
+	if (list->count == MAX_TERMS)
+		return fail(E2BIG, "%s can be given at most %d times", option, MAX_TERMS);
+
+	int error = expression_create(&expression, option, text, takes_functions);
+
+	if (!error)
+		*array_add(list) = expression;
+	return error;
+}
+
+static int add_where(void *field, const char *text)
+{
+	return add_expression(field, "--where", text, false);
+}
+
+static int add_shown(void *field, const char *text)
+{
+	return add_expression(field, "--show", text, true);
+}
+
+static int set_by(void *field, const char *text)
+{
+	struct expressions *expressions = field;
+
+	if (expressions->by || (expressions->by_container && strcmp(text, "container") != 0))
+		return fail(EINVAL, "--by takes one expression, and can be given only once");
+	expressions->by_container = strcmp(text, "container") == 0;
+	return expressions->by_container ? 0 :
+					   expression_create(&expressions->by, "--by", text, true);
+}
+
 static int set_error(void *field, const char *text)
 {
 	*(int *)field = text ? errno_parse(text) : ANY_ERROR;
@@ -230,16 +266,24 @@ const struct option_spec option_table[] = {
 	{ "duration", 0, "TIME", OPTIONS_SCOPE, NULL, AT(scope.duration), "stop after TIME", A_TIME, SECONDS },
 
 	HEADING("Whole root calls"),
+	{ "where", 0, "EXPR", OPTIONS_WHERE, add_where, AT(expressions.where),
+	  "keep those for which EXPR holds; with no -G, the calls of -T" },
 	{ "slower-than", 0, "TIME", OPTIONS_ROOT_TESTS, NULL, AT(view.root_test.slower_than),
 	  "keep those that took this long", "a time with its unit, such as 200us or 10ms", .unit = NEEDS_UNIT },
 	{ "errors", 0, "[=ERRNO]", OPTIONS_ROOT_TESTS, set_error, AT(view.root_test.error),
 	  "keep those that failed, and mark where the error began", "an errno such as ENOENT or 2" },
+	{ "count", 0, "N", OPTIONS_COUNT, NULL, AT(count), "stop after N kept ones",
+	  "a number above 0", .least = 1, .most = UINT32_MAX },
+	{ "by", 0, "[GLOB:]EXPR", OPTIONS_BY, set_by, AT(expressions),
+	  "a result for each value of EXPR, or for each container" },
 	FLAG("by-task", 0, OPTIONS_PRINTING, view.by_task, "print each in one piece, not in time order"),
 	FLAG("stack", 0, OPTIONS_PRINTING, view.stack, "print the kernel stack above each"),
 
 	HEADING("Display"),
 	{ "graph-opts", 0, "LIST", PERF(FUNCTIONS), .help = "any of these, with commas:", .parts = graph_opts },
 	FLAG("pretty", 0, OPTIONS_VALUES, view.values.pretty, "values with names and strings; colour on a terminal"),
+	{ "show", 0, "[GLOB:]EXPR", OPTIONS_VALUES, add_shown, AT(expressions.shown),
+	  "add EXPR=value to the roots, or to GLOB's calls; repeatable" },
 	{ "tracer", 't', "NAME", PERF(PRINTING), NULL, AT(view.tracer),
 	  "function_graph, or function for a flat list", "function_graph or function", WORDS(tracers) },
 	{ "func-opts", 0, "LIST", PERF(PRINTING), .help = "for -t function:", .parts = func_opts },
@@ -272,6 +316,10 @@ const struct option_spec option_table[] = {
 	  "also save a recording", "a file name" },
 	{ "max-size", 0, "SIZE", OPTIONS_RECORDING, option_recording_size, AT(files.max_size),
 	  "stop when the recording is this large (1G)", "a size of 64K or more, such as 200M" },
+	{ "last", 0, "TIME", OPTIONS_FLIGHT, NULL, AT(files.last),
+	  "keep only the last TIME, in memory; SIGUSR2 writes NAME-1.bpfg", A_TIME, SECONDS },
+	{ "snapshot-on", 0, "GLOB", OPTIONS_FLIGHT, add_patterns, AT(live.triggers),
+	  "so does a call of one of these, in any task; repeatable" },
 
 	HEADING("General"),
 	OPTION_FLAG("verbose", 'v', OPTIONS_GENERAL, offsetof(struct command_line, verbose),

@@ -256,7 +256,7 @@ static int read_words(struct words *words, const struct option_list *list,
 
 		int index = (int)(spec - list->at);
 		int value = !spec->value	  ? no_argument :
-			    spec->value[0] == '[' ? optional_argument :
+			    spec->value[1] == '=' ? optional_argument :
 						    required_argument;
 		char *negation = *array_add(&negations) = must_format("no-%s", spec->name);
 
@@ -340,7 +340,7 @@ static void print_option(FILE *out, const struct subcommand *command,
 	const char *value = spec->value ?: "";
 	int width = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
 
-	width += fprintf(out, "--%s%s%s", spec->name, *value && *value != '[' ? " " : "", value);
+	width += fprintf(out, "--%s%s%s", spec->name, *value && value[1] != '=' ? " " : "", value);
 	fprintf(out, "%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", spec->help);
 	for (const struct option_spec *part = spec->parts; part && part->help; part++) {
 		if (!takes(command, part))

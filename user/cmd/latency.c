@@ -36,6 +36,8 @@ static void print_latency(void *context, struct pipeline *pipeline)
 
 static struct step_sink *create_sink(struct pipeline *pipeline)
 {
+	((struct latency_options *)pipeline->context)->latency.grouping =
+		pipeline_grouping(pipeline);
 	return analysis_sink_create(pipeline, put_step, print_latency);
 }
 
@@ -69,23 +71,24 @@ static int complete_latency(struct command_line *line)
 	struct latency *latency = &own->latency;
 	struct request *request = &line->request;
 	struct view *view = &request->view;
-	bool live = !request->files.input;
+	const struct expressions *asked = &request->expressions;
 
 	/* perf takes 0 for no range. */
 	if (option_value(line, "bucket-range") && !own->range && !line->command->like_perf)
 		return fail(EINVAL, "--bucket-range must be a whole number above 0");
 	if (!request->functions.traced.count)
 		return fail(EINVAL, "'latency' needs the function to measure: give -T FUNCTION");
-	if (live && (view->threshold || root_test_is_set(&view->root_test)))
-		return fail(EINVAL, "the kernel counts every call, so --slower-than, --errors and "
-				    "thresh= cannot apply; use 'bpfgraph record', and then -i");
-	view->containers = latency->by_container;
 	/* Inline frames have no durations, so DWARF would only slow the start. */
 	view->debug.mode = INLINE_OFF;
-	/* The kernel fills the histogram, unless --by or --learn has to see the calls. */
-	if (live && !latency->by_container && !request->live.learn) {
+	/* The kernel counts each call as it returns, unless its root's end or the agent has a say.
+	 */
+	if (!request->files.input && !request->live.learn && !request->count && !view->threshold &&
+	    !root_test_is_set(&view->root_test) &&
+	    !(request->functions.roots.count && expressions_need_exit(asked))) {
 		request->live.collector.no_records = true;
 		request->live.collector.histogram = &latency->histogram;
+		request->live.collector.groups =
+			asked->by || asked->by_container ? &latency->groups : NULL;
 	}
 	return lay_out_buckets(own);
 }
@@ -116,8 +119,6 @@ static const struct option_spec own_options[] = {
 	  "where the first of them ends (the range)", UNITS, .most = UINT32_MAX },
 	{ "max-latency", 0, "N", 0, NULL, AT(most),
 	  "where the last of them begins (after 20 ranges)", UNITS, .most = UINT32_MAX },
-	{ "by", 0, "KEY", 0, option_by_container, AT(latency.by_container),
-	  "container: a histogram for each container", "container" },
 	OPTION_FLAG("hide-empty", 0, 0, AT(hide_empty), "leave out empty buckets"),
 	OPTION_FLAG("use-bpf", 'b', 0, AT(use_bpf), "as in perf; it is always so"),
 	{},
@@ -128,8 +129,8 @@ const struct subcommand latency_command = {
 	.name = "latency",
 	.usage = "latency -T FUNCTION [OPTION]... [-i FILE | -- COMMAND...]",
 	.summary = "Print a histogram of how long a function's calls take",
-	.groups =
-		OPTIONS_FILTER | OPTIONS_NO_INLINE | OPTIONS_LIVE | OPTIONS_ATTACH | OPTIONS_INPUT,
+	.groups = OPTIONS_FILTER | OPTIONS_NO_INLINE | OPTIONS_LIVE | OPTIONS_ATTACH |
+		  OPTIONS_INPUT | OPTIONS_BY,
 	.runs_programs = true,
 	.complete = complete_latency,
 	.run = run_latency,

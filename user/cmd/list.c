@@ -1,6 +1,8 @@
 /* bpfgraph list. */
 
 #include "cmd/commands.h"
+#include "expression/listing.h"
+#include "kernel/syscalls.h"
 
 #define NAME_WIDTH 32
 #define HOSTS_SHOWN 8
@@ -18,6 +20,9 @@ struct listing {
 	enum attach_choice attach;
 	const struct pattern *pattern; /* being listed */
 	size_t lines;
+	bool verbose;
+	struct syscalls syscalls;
+	struct type_finder finder;
 	ARRAY(struct function_set) hosts; /* of each inlined function, by its id */
 };
 
@@ -25,6 +30,20 @@ static void begin_line(struct listing *listing, const struct function *function)
 {
 	writer_format(listing->writer, "%-*s  ", NAME_WIDTH, function->symbol);
 	listing->lines++;
+}
+
+static void list_names(struct listing *listing, const struct symbol *symbol,
+		       const struct reach *reach)
+{
+	struct prototype *prototype =
+		reach->btf_id ? kernel_btf_prototype(&listing->kernel->types, reach->btf,
+						     reach->btf_id, &listing->code) :
+				NULL;
+
+	if (prototype)
+		prototype->syscall = syscalls_prototype(&listing->syscalls, listing->kernel,
+							symbol->name, &listing->code);
+	listing_print_names(&listing->declarer, prototype);
 }
 
 static void list_symbol(struct listing *listing, struct symbol *symbol, bool hookless_too)
@@ -44,7 +63,6 @@ static void list_symbol(struct listing *listing, struct symbol *symbol, bool hoo
 		return;
 	}
 
-	listing->declarer.writer = writer;
 	if (reach.btf_id)
 		btf_declare(&listing->declarer, reach.btf, reach.btf_id);
 	else
@@ -52,6 +70,8 @@ static void list_symbol(struct listing *listing, struct symbol *symbol, bool hoo
 	if (reach.fentry_obstacle)
 		writer_format(writer, "; by kprobe.multi only, as %s", reach.fentry_obstacle);
 	writer_puts(writer, "\n");
+	if (listing->verbose)
+		list_names(listing, symbol, &reach);
 }
 
 static void note_inlined(void *context, const char *name, const char *host_name)
@@ -118,26 +138,46 @@ static int list_pattern(struct listing *listing, const struct pattern *pattern, 
 
 static int run_list(const struct command_line *line)
 {
-	struct listing listing = { .attach = line->request.live.plan.attach };
+	struct listing listing = { .attach = line->request.live.plan.attach,
+				   .verbose = line->verbose };
+	cleanup(strings_deinit) struct strings types = {};
 	struct patterns patterns = {};
 	struct debug_info debug_info = {};
 	const char *first = line->list_functions ?: "";
 	int error = *first || !line->operands ? patterns_add(&patterns, *first ? first : "*") : 0;
 
-	for (char **glob = line->operands; glob && *glob && !error; glob++)
-		error = patterns_add(&patterns, *glob);
+	for (char **glob = line->operands; glob && *glob && !error; glob++) {
+		/* Without quotes, "struct file" is two operands. */
+		if (listing_names_type(*glob) && !strchr(*glob, ' ') && glob[1]) {
+			*array_add(&types) = must_format("%s %s", glob[0], glob[1]);
+			glob++;
+		} else if (listing_names_type(*glob)) {
+			strings_add(&types, *glob);
+		} else {
+			error = patterns_add(&patterns, *glob);
+		}
+	}
 	error = error ?: kernel_create(&listing.kernel);
 	error = error ?:
 			debug_info_init(&debug_info, &line->request.view.debug, &listing.code,
 					listing.kernel->build_id, listing.kernel->system.release);
 	error = error ?: writer_create(&listing.writer, line->request.files.output, 0666);
 	error = error ?: patterns_check_exceptions(&patterns, &listing.kernel->kallsyms, false);
+	listing.declarer.writer = listing.writer;
+	listing.finder.types = listing.kernel ? &listing.kernel->types : NULL;
+	array_each(type, &types) {
+		if (listing.writer)
+			error = listing_print_type(&listing.declarer, &listing.finder, &listing.code, *type) ?:
+					error;
+	}
 	array_each(pattern, &patterns) {
 		if (listing.writer)
 			error = list_pattern(&listing, pattern, debug_info.kernel) ?: error;
 	}
 	error = writer_destroy(listing.writer) ?: error;
 	btf_declarer_deinit(&listing.declarer);
+	type_finder_deinit(&listing.finder);
+	syscalls_deinit(&listing.syscalls);
 	debug_info_deinit(&debug_info);
 	kernel_destroy(listing.kernel);
 	patterns_deinit(&patterns);
@@ -148,8 +188,8 @@ static int run_list(const struct command_line *line)
 
 const struct subcommand list_command = {
 	.name = "list",
-	.usage = "list [OPTION]... [GLOB]...",
-	.summary = "Show what can be traced, and why the rest cannot",
+	.usage = "list [OPTION]... [GLOB | 'struct NAME']...",
+	.summary = "Show what can be traced and, with -v, what an expression can name there",
 	.groups = OPTIONS_DWARF | OPTIONS_ATTACH,
 	.run = run_list,
 };

@@ -110,6 +110,11 @@ static int check_usage(const struct command_line *line, const struct monitor *se
 		return fail(EINVAL,
 			    "'monitor' never attaches widely, as --learn does; save a list with "
 			    "'bpfgraph --learn TIME --save-list FILE', and give -T @FILE");
+	if (request->functions.roots.count &&
+	    (request->functions.traced.count || request->live.plan.callees) &&
+	    expressions_need_exit(&request->expressions))
+		return fail(EINVAL, "'monitor' counts the calls beneath a root before that has a "
+				    "result or duration; give only -G, or only -T");
 	if (root_test_is_set(&request->view.root_test) && !self->keeper.folder)
 		return fail(EINVAL,
 			    "--slower-than and --errors choose the calls to save; add --keep DIR");
@@ -210,7 +215,8 @@ const struct subcommand monitor_command = {
 	.name = "monitor",
 	.usage = "monitor -T FUNCTION [OPTION]...",
 	.summary = "Serve metrics by function and container, and keep slow or failed calls",
-	.groups = OPTIONS_FOR_TRACING | OPTIONS_VALUES | OPTIONS_LABELS | OPTIONS_COLUMNS,
+	.groups = (OPTIONS_FOR_TRACING & ~OPTIONS_COUNT) | OPTIONS_BY | OPTIONS_VALUES |
+		  OPTIONS_LABELS | OPTIONS_COLUMNS,
 	.complete = complete_monitor,
 	.run = run_monitor,
 	.own_options = own_options,

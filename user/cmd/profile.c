@@ -30,6 +30,8 @@ static void print_profile(void *context, struct pipeline *pipeline)
 
 static struct step_sink *create_sink(struct pipeline *pipeline)
 {
+	((struct profile_options *)pipeline->context)->profile.grouping =
+		pipeline_grouping(pipeline);
 	return analysis_sink_create(pipeline, put_step, print_profile);
 }
 
@@ -37,7 +39,6 @@ static int complete_profile(struct command_line *line)
 {
 	struct request *request = &line->request;
 
-	request->view.containers = ((struct profile_options *)line->own)->profile.by_container;
 	/* Given no function, perf profiles them all. */
 	if (line->command->like_perf && !request->files.input &&
 	    !filters_choose_functions(&request->functions))
@@ -65,8 +66,6 @@ static const struct option_spec own_options[] = {
 	{ "sort", 's', "KEY", 0, NULL, AT(order),
 	  "total (the default), self, avg, max, count or name",
 	  "total, self, avg, max, count or name", WORDS(orders) },
-	{ "by", 0, "KEY", 0, option_by_container, AT(profile.by_container),
-	  "container: a row for each container and function", "container" },
 	OPTION_FLAG("json", 0, 0, AT(json), "print an array of objects, with times in ns"),
 	{},
 };
@@ -75,7 +74,7 @@ const struct subcommand profile_command = {
 	.name = "profile",
 	.usage = "profile [OPTION]... [-i FILE | -- COMMAND...]",
 	.summary = "Print each function's count, total and self time, and percentiles",
-	.groups = OPTIONS_FOR_TRACING | OPTIONS_INPUT,
+	.groups = OPTIONS_FOR_TRACING | OPTIONS_INPUT | OPTIONS_BY,
 	.runs_programs = true,
 	.complete = complete_profile,
 	.run = run_profile,

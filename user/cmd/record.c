@@ -1,8 +1,9 @@
 /* bpfgraph record. */
 #include "cmd/commands.h"
 
-#define RECORD_OPTIONS \
-	(OPTIONS_FOR_TRACING | OPTIONS_INPUT | OPTIONS_GRAPH | OPTIONS_LINES | OPTIONS_RECORDING)
+#define RECORD_OPTIONS                                                                             \
+	(OPTIONS_FOR_TRACING | OPTIONS_INPUT | OPTIONS_GRAPH | OPTIONS_LINES | OPTIONS_RECORDING | \
+	 OPTIONS_BY | OPTIONS_FLIGHT)
 
 static void ignore_step(struct step_sink *sink, const struct step *step)
 {
@@ -20,6 +21,9 @@ static int complete_record(struct command_line *line)
 
 	if (!files->output)
 		return fail(EINVAL, "record needs a file to write: -o FILE");
+	if (files->last && strcmp(files->output, "-") == 0)
+		return fail(EINVAL, "--last names its snapshots after -o, so that must be a file");
+	line->request.live.takes_snapshots = files->last;
 	files->record = line->request.dry_run ? NULL : files->output;
 	files->output = line->request.dry_run ? NULL : "/dev/null";
 	line->request.shown = SHOWS_NOTHING;

@@ -5,7 +5,7 @@
 
 #define TRACE_OPTIONS                                                                              \
 	(OPTIONS_FOR_TRACING | OPTIONS_INPUT | OPTIONS_GRAPH | OPTIONS_LINES | OPTIONS_RECORDING | \
-	 OPTIONS_ALSO_RECORD)
+	 OPTIONS_ALSO_RECORD | OPTIONS_BY)
 
 /* Text keeps its own columns, except where an option speaks. */
 static struct graph_columns choose_columns(const struct pipeline *pipeline)

@@ -37,7 +37,7 @@ static uint64_t cookie_of(const struct attachment *self, uint32_t function, uint
 	return (uint64_t)point->fetch << 32 | function << TAG_FUNCTION_SHIFT | copy |
 	       (point->roles & (ROLE_ROOT | ROLE_HIDDEN)) |
 	       (runs_softirqs(point->symbol->name) ? TAG_RUNS_SOFTIRQS : 0) |
-	       (point->link == LINK_KPROBE ? TAG_KPROBE : 0);
+	       (point->judged ? TAG_JUDGED : 0) | (point->link == LINK_KPROBE ? TAG_KPROBE : 0);
 }
 
 static int checkpoint(const struct attachment *self)

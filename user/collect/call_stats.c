@@ -1,6 +1,7 @@
 /* Reads the counts that a collector keeps in the kernel by function and cgroup. */
 #include "collect/call_stats.h"
 
+#include "base/text.h"
 #include "collect/collector.h"
 #include "collect/in_flight.h"
 
@@ -41,12 +42,10 @@ int stats_table_add_functions(struct stats_table *self, struct live_names *names
 		const struct function *function =
 			live_names_function(names, &collector->plan->points.at[number]);
 		const struct stats_key overflow = { OVERFLOW_CGROUP, number };
-		uint64_t mask = retval_error_mask(function->prototype);
 
 		*array_add(&self->functions) = function;
-		error = bpf_map_update_elem(collector->result_masks, &number, &mask, BPF_ANY) ?:
-				bpf_map_update_elem(collector->call_stats, &overflow,
-						    &(struct call_stats){}, BPF_ANY);
+		error = bpf_map_update_elem(collector->call_stats, &overflow,
+					    &(struct call_stats){}, BPF_ANY);
 	}
 	return error ? fail_errno(error, "cannot set up the kernel's counters") : 0;
 }
@@ -83,8 +82,14 @@ static void read_entry(struct stats_table *self, const struct stats_key *key, ui
 	bool overflow = key->cgroup == OVERFLOW_CGROUP;
 	struct cgroup *cgroup = overflow ? NULL : cgroups_find(self->cgroups, key->cgroup);
 	bool dead = cgroup && cgroup->removed_at && cgroup->removed_at < dead_before;
-	uint64_t place = place_of(key->cgroup, key->function);
+	uint64_t place = key->group.form ? text_hash((const char *)key, sizeof(*key)) :
+					   place_of(key->cgroup, key->function);
 	int map = self->collector->call_stats;
+	const struct collector *collector = self->collector;
+	const struct group *group = key->group.form ?
+					    verdicts_group(collector->request.verdicts,
+							   collector->group_texts, &key->group) :
+					    NULL;
 	struct call_stats now;
 
 	if ((dead ? bpf_map_lookup_and_delete_elem : bpf_map_lookup_elem)(map, key, &now))
@@ -93,7 +98,8 @@ static void read_entry(struct stats_table *self, const struct stats_key *key, ui
 	struct call_stats *before = map_get(&self->previous, place) ?: NEW(struct call_stats);
 	struct stats_reading *reading = array_add(readings);
 
-	*reading = (struct stats_reading){ self->functions.at[key->function], cgroup, overflow };
+	*reading = (struct stats_reading){ self->functions.at[key->function], cgroup, overflow,
+					   .group = group };
 	stats_add_difference(&reading->added, &now, before);
 	*before = now;
 	map_put(&self->previous, place, before);

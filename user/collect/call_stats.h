@@ -14,6 +14,7 @@ struct stats_reading {
 	struct call_stats added; /* since the last reading */
 	uint64_t in_flight;
 	uint64_t oldest; /* the age of the oldest call in flight */
+	const struct group *group; /* its value of --by; NULL without one */
 };
 
 struct stats_readings {

@@ -65,6 +65,7 @@ static void set_options(struct call_options *to, const struct collector_request 
 	to->cgroup_filter = cgroup_filters_are_set(&request->scope->cgroups);
 	to->no_records = options->no_records;
 	to->call_stats = options->stats_room != 0;
+	to->buckets_by_cgroup = options->groups && !verdicts_config(request->verdicts).groups;
 	to->exit_state = !!(needs & HAS_FLAGS);
 	to->args = !!(needs & HAS_ARGS);
 	to->strings = !!(needs & HAS_STRINGS);
@@ -85,6 +86,7 @@ static void configure(struct collector *self)
 	bool trampolines = plan_uses_trampolines(plan);
 
 	set_options(options, &self->request);
+	self->bpf->rodata->recipes = *self->request.recipes;
 	self->bpf->rodata->config = (struct collector_config){
 		.pid_namespace = kernel->probes.pid_namespace,
 		.ftrace_enabled = kernel->ftrace_enabled,
@@ -106,6 +108,7 @@ static void configure(struct collector *self)
 		.nmi_mask = kernel->features.nmi_mask,
 		.slots = count_slots(kernel),
 		.copies = plan->copies,
+		.verdicts = verdicts_config(self->request.verdicts),
 		.direct_loads = kernel_has(kernel, FEATURE_DIRECT_LOADS),
 		.preemptible = kernel_has(kernel, FEATURE_PREEMPTION) && trampolines,
 		.kprobes = plan_uses(plan, LINK_KPROBE),
@@ -166,6 +169,9 @@ static void choose_programs(struct collector *self)
 	bpf_program__set_autoload(self->bpf->progs.on_module_load,
 				  plan->later_link != LINK_KINDS &&
 					  kernel_address_of(kernel, "__traceiter_module_load"));
+	bpf_program__set_autoload(self->bpf->progs.release_root, self->request.verdicts->holds);
+	bpf_program__set_autoload(self->bpf->progs.on_trigger, self->request.triggers);
+	bpf_program__set_autoload(self->bpf->progs.on_kprobe_trigger, self->request.triggers);
 	bpf_program__set_autoload(self->bpf->progs.hold_loader, self->request.held_loaders);
 }
 
@@ -231,6 +237,36 @@ static int hand_out_rings(const struct collector *self)
 	return bpf_map_update_batch(bpf_map__fd(self->bpf->maps.rings), cpus, rings, &count, NULL);
 }
 
+/* Each has one entry unless it is used. */
+static void size_verdict_maps(const struct collector *self)
+{
+	const struct verdict_config *config = &self->bpf->rodata->config.verdicts;
+	const struct collector_options *options = self->request.options;
+	const struct collector_bpf *bpf = self->bpf;
+	uint32_t slots = count_slots(self->plan->kernel);
+	const struct {
+		struct bpf_map *map;
+		bool used;
+		size_t entries;
+	} maps[] = {
+		{ bpf->maps.function_facts, config->any || options->stats_room,
+		  self->plan->most_points },
+		{ bpf->maps.blocks, config->holds, HOLD_BLOCKS },
+		{ bpf->maps.ops, config->evaluates, MAX_OPS },
+		{ bpf->maps.globs, config->evaluates, MAX_GLOBS },
+		{ bpf->maps.program_sets, config->evaluates, MAX_PROGRAM_SETS },
+		{ bpf->maps.machines, config->evaluates, slots },
+		{ bpf->maps.judged_calls, config->evaluates, (size_t)slots * config->judged_depth },
+		{ bpf->maps.group_texts, config->groups, MAX_GROUP_TEXTS },
+		{ bpf->maps.group_buckets, options->groups, MAX_GROUP_BUCKETS },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(maps); i++) {
+		if (maps[i].used)
+			bpf_map__set_max_entries(maps[i].map, maps[i].entries ?: 1);
+	}
+}
+
 static int load(struct collector *self, const struct collector *earlier)
 {
 	const struct scope *scope = self->request.scope;
@@ -249,8 +285,8 @@ static int load(struct collector *self, const struct collector *earlier)
 	if (bpf->rodata->options.call_stats) {
 		bpf_map__set_max_entries(bpf->maps.call_stats, self->request.options->stats_room);
 		bpf_map__set_max_entries(bpf->maps.start_times, count_slots(kernel));
-		bpf_map__set_max_entries(bpf->maps.result_masks, self->plan->most_points);
 	}
+	size_verdict_maps(self);
 	if (!self->request.targeted)
 		bpf_map__set_max_entries(bpf->maps.marks, 1);
 
@@ -267,16 +303,30 @@ static int load(struct collector *self, const struct collector *earlier)
 	self->state->fresh_slot = FIRST_TASK_SLOT(kernel->possible_cpus);
 	for (uint32_t cpu = 0; cpu < kernel->possible_cpus; cpu++)
 		self->state->cpus[cpu].excluded = scope->cpus && !scope->cpus[cpu];
+	for (uint32_t cpu = 0; cpu < kernel->possible_cpus; cpu++)
+		self->state->cpus[cpu].next_block = cpu * (HOLD_BLOCKS / kernel->possible_cpus);
 	self->buckets = bpf_map__fd(bpf->maps.buckets);
 	self->chosen_cgroups = bpf_map__fd(bpf->maps.chosen_cgroups);
 	self->call_stats = bpf_map__fd(bpf->maps.call_stats);
 	self->start_times = bpf_map__fd(bpf->maps.start_times);
-	self->result_masks = bpf_map__fd(bpf->maps.result_masks);
+	self->group_texts = bpf_map__fd(bpf->maps.group_texts);
+	self->group_buckets = bpf_map__fd(bpf->maps.group_buckets);
+	self->verdict_maps =
+		(struct verdict_maps){ bpf_map__fd(bpf->maps.function_facts),
+				       bpf_map__fd(bpf->maps.program_sets),
+				       bpf_map__fd(bpf->maps.ops), bpf_map__fd(bpf->maps.globs) };
 	self->source.state = self->state;
 	self->source.slots = bpf_map__fd(bpf->maps.slots);
 	self->source.slot_count = count_slots(kernel);
 	self->source.cpus = kernel->possible_cpus;
-	return 0;
+	if (self->request.verdicts->holds) {
+		const struct root_test *test = &self->request.verdicts->test;
+
+		self->source.blocks = bpf_map__fd(bpf->maps.blocks);
+		self->source.release_root = bpf_program__fd(bpf->progs.release_root);
+		self->source.release_after = test->error ? 0 : test->slower_than;
+	}
+	return verdicts_upload(self->request.verdicts, &self->verdict_maps);
 }
 
 int collector_create(struct collector **out, const struct collector_request *request,
@@ -364,6 +414,14 @@ int collector_attach(struct collector *self, pid_t command, const volatile sig_a
 
 	attachment_init(&self->attachment, self->plan, &self->templates, guards, cancelled);
 	return follow_tasks(self, command) ?: attachment_add(&self->attachment);
+}
+
+void collector_count_verdicts(const struct collector *self, struct event *end)
+{
+	for (uint32_t cpu = 0; cpu < self->source.cpus; cpu++) {
+		end->counted_in_kernel.rejected += self->state->cpus[cpu].rejected;
+		end->counted_in_kernel.failed_reads += self->state->cpus[cpu].failed_reads;
+	}
 }
 
 int collector_count_skips(const struct collector *self)

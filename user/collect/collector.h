@@ -4,6 +4,7 @@
 #include "collect/attach.h"
 #include "collect/drain.h"
 #include "collect/options.h"
+#include "collect/verdicts.h"
 
 /* All of it outlasts the collector. */
 struct collector_request {
@@ -13,6 +14,9 @@ struct collector_request {
 	unsigned int needs; /* HAS_ values */
 	bool targeted; /* only the scope's listed tasks and the command are traced */
 	enum held_loaders held_loaders;
+	const struct verdicts *verdicts;
+	const struct recipes *recipes;
+	bool triggers; /* the programs of --snapshot-on are wanted */
 };
 
 struct collector {
@@ -28,7 +32,9 @@ struct collector {
 	int chosen_cgroups;
 	int call_stats;
 	int start_times;
-	int result_masks;
+	int group_texts;
+	int group_buckets;
+	struct verdict_maps verdict_maps;
 };
 
 /* Bytes of kernel memory in rings, and in the other maps. */
@@ -50,6 +56,9 @@ int collector_attach(struct collector *collector, pid_t command,
 
 /* Fails if probes have stopped running at any time since they were attached. Logs. */
 int collector_check(const struct collector *collector);
+
+/* Fills in what `end->counted_in_kernel` has of verdicts. */
+void collector_count_verdicts(const struct collector *collector, struct event *end);
 
 /* Brings `state->skips` up to date. */
 int collector_count_skips(const struct collector *collector);

@@ -121,6 +121,73 @@ static void take_backtrace(struct decoder *self, const uint64_t *words, uint32_t
 	self->event.backtrace = backtrace;
 }
 
+static struct text text_of_argument(struct decoder *self, uint32_t word)
+{
+	self->texts[word][0] = '\0';
+	return (struct text){ self->texts[word],
+			      self->texts[word] + sizeof(self->texts[word]) - 1 };
+}
+
+static void take_path(struct decoder *self, const struct record *record)
+{
+	uint32_t word = record->head >> TAG_FUNCTION_SHIFT;
+	struct text text = text_of_argument(self, word);
+	const char *first = (const char *)(record + 1), *end = first + record->aux;
+
+	text_add(&text, record->value == PATH_CUT     ? ".../" :
+			record->value == PATH_AT_ROOT ? "/" :
+							"");
+	while (end > first) {
+		const char *before = memrchr(first, '\0', end - 1 - first);
+
+		end = before ? before + 1 : first;
+		text_add(&text, end);
+		text_add(&text, before ? "/" : "");
+	}
+	self->arguments.strings[word] = self->texts[word];
+}
+
+static void describe(struct decoder *self, uint32_t word, enum fetch_kind kind, const void *value,
+		     size_t size)
+{
+	struct text text = text_of_argument(self, word);
+
+	if (self->namer->describe(self->namer, kind, value, size, &text))
+		self->arguments.strings[word] = self->texts[word];
+}
+
+static void name_function_pointers(struct decoder *self, const struct prototype *prototype)
+{
+	prototype = prototype && prototype->syscall ? prototype->syscall : prototype;
+	for (uint32_t i = 0, word = 0; prototype && i < prototype->count && word < FETCH_ARGS;
+	     i++) {
+		const struct parameter *parameter = &prototype->parameters[i];
+
+		if (parameter->type.notation == NOTATION_DESCRIBED && !parameter->fetch)
+			describe(self, word, FETCH_NOTHING, &self->arguments.words[word],
+				 sizeof(uint64_t));
+		word += type_words(&parameter->type);
+	}
+}
+
+static void take_term(struct decoder *self, struct slot_history *slot, const struct record *record)
+{
+	struct readings *all = &self->readings.readings;
+
+	readings_clear(&self->readings);
+	if (slot->readings)
+		memcpy(all, slot->readings, slot->readings->size);
+	readings_add(&self->readings, record->head >> TAG_FUNCTION_SHIFT, record + 1, record->aux);
+	free(slot->readings);
+	slot->readings = must_copy(all, all->size);
+}
+
+static void forget_terms(struct decoder *self, struct slot_history *slot)
+{
+	free(slot->readings);
+	self->event.readings = slot->readings = NULL;
+}
+
 static bool is_detail(const struct batch *batch, uint32_t at)
 {
 	return at < batch->used && kind_of(&batch->records[at]) & RECORD_IS_DETAIL;
@@ -146,6 +213,15 @@ static out_of_line uint32_t take_details(struct decoder *self, const struct batc
 						    .followed = self->needs & HAS_STRINGS };
 			memcpy(self->arguments.words, payload, record->aux);
 			event->arguments = &self->arguments;
+			if (self->arguments.followed)
+				name_function_pointers(self, event->function->prototype);
+			break;
+		case DETAIL_PATH:
+			take_path(self, record);
+			break;
+		case DETAIL_PIECES:
+			describe(self, record->head >> TAG_FUNCTION_SHIFT, record->value, payload,
+				 record->aux);
 			break;
 		case DETAIL_STRING:
 			self->arguments.strings[record->head >> TAG_FUNCTION_SHIFT] = payload;
@@ -196,7 +272,10 @@ static uint32_t decode_entry(struct decoder *self, struct slot_history *slot,
 	event->tail_call =
 		kind_of(record) == RECORD_TAIL_ENTRY && !(event->site && event->site->caller);
 	slot->calls++;
+	event->readings = slot->readings;
 	send(self, EVENT_ENTRY, slot->depth++);
+	if (unlikely(slot->readings))
+		forget_terms(self, slot);
 	event->arguments = NULL;
 	event->backtrace = NULL;
 	event->site = NULL;
@@ -226,7 +305,10 @@ static uint32_t decode_exit(struct decoder *self, struct slot_history *slot,
 		at = take_details(self, batch, at);
 	if (self->event.has_retval && (int32_t)self->event.retval < 0)
 		note_result(self, record->head);
+	self->event.readings = slot->readings;
 	send(self, EVENT_EXIT, --slot->depth);
+	if (unlikely(slot->readings))
+		forget_terms(self, slot);
 	self->event.has_retval = false;
 	return at;
 }
@@ -298,7 +380,11 @@ static uint32_t decode(struct decoder *self, struct slot_history *slot, const st
 	case RECORD_TASK_END:
 		send(self, EVENT_TASK_END, slot->depth = 0);
 		break;
+	case RECORD_TERM:
+		take_term(self, slot, record);
+		break;
 	case RECORD_DROPPED:
+		forget_terms(self, slot);
 		decode_gap(self, slot, record);
 		break;
 	case RECORD_RESUME:
@@ -308,11 +394,24 @@ static uint32_t decode(struct decoder *self, struct slot_history *slot, const st
 	return at + length_of(record);
 }
 
+/* The calls of the batches that the kernel discarded are not lost. */
+static void skip_discarded(struct slot_history *slot, const struct batch *batch)
+{
+	const struct record *first = batch->records;
+
+	/* Of a batch that was dropped, we may have read a part from its slot. */
+	if (kind_of(first) != RECORD_DROPPED ||
+	    slot->calls - batch->calls_before > first[1].aux - batch->calls_before)
+		slot->calls = batch->calls_before;
+}
+
 uint32_t decoder_run(struct decoder *self, struct slot_history *slot, const struct batch *batch,
 		     uint32_t at, uint64_t until)
 {
 	struct event *event = &self->event;
 
+	if (batch->stream && !at)
+		skip_discarded(slot, batch);
 	event->stack = batch->host;
 	event->level = batch->level;
 	event->at.cpu = batch->cpu;

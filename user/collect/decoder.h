@@ -3,6 +3,7 @@
 
 #include "collect/cgroups.h"
 #include "model/event.h"
+#include "model/value_text.h"
 
 struct batch;
 
@@ -13,6 +14,10 @@ struct namer {
 	const struct call_site *(*site)(struct namer *namer, uint64_t address);
 	/* The function has returned an error, so its `own_errors` matter. */
 	void (*failed)(struct namer *namer, uint32_t number);
+	/* Spells what a recipe has fetched or, for FETCH_NOTHING, a pointer to a function; if it
+	 * can. */
+	bool (*describe)(struct namer *namer, enum fetch_kind kind, const void *value, size_t size,
+			 struct text *text);
 };
 
 /* What the records of one slot have said so far. All zeroes is the start. */
@@ -21,6 +26,7 @@ struct slot_history {
 	uint32_t calls;
 	uint32_t depth;
 	uint16_t host;
+	struct readings *readings; /* for the next entry or exit; free it */
 };
 
 struct decoder {
@@ -32,6 +38,8 @@ struct decoder {
 	ARRAY(bool) failed; /* by function */
 	struct map sites;
 	struct arguments arguments;
+	char texts[FETCH_ARGS][PATH_SIZE + sizeof(".../")]; /* of those */
+	union readings_buffer readings;
 	struct backtrace *backtrace;
 	char flags[256][FLAGS_SIZE];
 	struct event event;

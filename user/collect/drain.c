@@ -7,7 +7,7 @@
  */
 #include "collect/drain.h"
 
-#include <linux/bpf.h>
+#include <bpf/bpf.h>
 #include <sys/mman.h>
 
 #include "base/log.h"
@@ -16,6 +16,7 @@
 #define LONGEST_WAIT NS_PER_SECOND
 
 #define TICK_INTERVAL (100 * NS_PER_MS)
+#define RELEASE_INTERVAL (500 * NS_PER_MS)
 
 struct ring {
 	uint64_t *consumed;
@@ -34,7 +35,7 @@ struct ring_batch {
 
 struct copied_batch {
 	struct queued_batch queued;
-	struct batch batch;
+	struct block block;
 };
 
 /* A program that has read the clock but not finished its record, and since when at the earliest. */
@@ -57,6 +58,9 @@ struct drain {
 	uint64_t complete; /* all events up to this time have been sent */
 	uint64_t ticks_until;
 	uint64_t next_tick;
+	uint64_t ready_lists; /* as of the last search for them */
+	uint64_t next_release;
+	bool many_lists; /* in the last round */
 	int error;
 };
 
@@ -129,6 +133,21 @@ static void free_copy(struct queued_batch *queued)
 	free(container_of(queued, struct copied_batch, queued));
 }
 
+static void add_copy(struct drain *self, struct copied_batch *copy)
+{
+	copy->queued = (struct queued_batch){ .batch = &copy->block.batch, .done = free_copy };
+	merge_add(&self->merge, &copy->queued);
+}
+
+/* Such records may yet be discarded. */
+static bool is_held(struct drain *self, const struct slot *slot)
+{
+	const struct slot *holder =
+		self->source->blocks ? slot_at(self, load_acquire(&slot->holder)) : NULL;
+
+	return holder && (load_acquire(&holder->hold) & HOLD_UNSEEN);
+}
+
 static void copy_unsent(struct drain *self, uint32_t index)
 {
 	const struct slot *slot = slot_at(self, index);
@@ -138,12 +157,13 @@ static void copy_unsent(struct drain *self, uint32_t index)
 
 	uint32_t seq = load_acquire(&slot->batch.seq), used = load_acquire(&slot->batch.used);
 
-	if (!merge_lacks(&self->merge, index, seq, used))
+	if (!used || is_held(self, slot) ||
+	    !merge_lacks(&self->merge, index, slot->batch.stream, seq, used))
 		return;
 
 	struct copied_batch *copy = NEW(struct copied_batch);
 
-	memcpy(&copy->batch, &slot->batch,
+	memcpy(&copy->block.batch, &slot->batch,
 	       offsetof(struct batch, records) + used * sizeof(struct record));
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	/* If the batch has been sent meanwhile, the ring has it. */
@@ -151,9 +171,61 @@ static void copy_unsent(struct drain *self, uint32_t index)
 		free(copy);
 		return;
 	}
-	copy->batch.used = used;
-	copy->queued = (struct queued_batch){ .batch = &copy->batch, .done = free_copy };
-	merge_add(&self->merge, &copy->queued);
+	copy->block.batch.used = used;
+	add_copy(self, copy);
+}
+
+/* A list has its newest block first. */
+static void read_list(struct drain *self, uint32_t newest)
+{
+	while (newest && !self->error) {
+		struct copied_batch *copy = NEW(struct copied_batch);
+		uint32_t number = newest - 1;
+		int error = bpf_map_lookup_elem(self->source->blocks, &number, &copy->block);
+
+		if (error) {
+			self->error =
+				fail_errno(error, "cannot read a root that the kernel has held");
+			free(copy);
+			return;
+		}
+		__atomic_store_n(&self->source->state->block_use[number], BLOCK_FREE,
+				 __ATOMIC_RELEASE);
+		newest = copy->block.previous;
+		add_copy(self, copy);
+	}
+}
+
+/*
+ * Call it after reading the slots and rings, which may have what follows a list. A list is counted
+ * before anything follows it. Returns how many there were.
+ */
+static uint64_t read_lists(struct drain *self)
+{
+	const struct collector_state *state = self->source->state;
+	uint64_t before = self->ready_lists;
+
+	self->ready_lists = load_acquire(&state->ready_lists);
+	for (uint32_t number = 0; self->ready_lists != before && number < HOLD_BLOCKS; number++) {
+		if (load_acquire(&state->block_use[number]) == BLOCK_READY)
+			read_list(self, number + 1);
+	}
+	return self->ready_lists - before;
+}
+
+/* Has the kernel hand over the running roots that began before `time`. */
+static void release_roots(struct drain *self, uint64_t time)
+{
+	for (uint64_t index = 1, end = slots_in_use(self->source); index < end && !self->error;
+	     index++) {
+		const struct slot *slot = slot_at(self, index);
+		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &index, .ctx_size_in = sizeof(index));
+
+		if (slot && (load_acquire(&slot->hold) & HOLD_ON) && slot->root_began <= time &&
+		    bpf_prog_test_run_opts(self->source->release_root, &run))
+			self->error =
+				fail_errno(errno, "cannot get a running root from the kernel");
+	}
 }
 
 /* The earliest time that the record now being written to a slot can have. */
@@ -300,6 +372,7 @@ static uint64_t gather(struct drain *self)
 
 		fullest = MAX(fullest, taken);
 	}
+	self->many_lists = read_lists(self) > HOLD_BLOCKS / 64;
 	return fullest;
 }
 
@@ -309,6 +382,10 @@ int drain_round(struct drain *self, uint64_t now)
 
 	if (!self->round++)
 		self->previous_round_time = now - 1;
+	if (self->source->release_after && now >= self->next_release) {
+		self->next_release = now + RELEASE_INTERVAL;
+		release_roots(self, now - MIN(now, self->source->release_after));
+	}
 
 	uint64_t unfinished = oldest_unfinished_record(self), fullest = gather(self);
 	uint64_t until = MIN(now, unfinished);
@@ -325,7 +402,7 @@ int drain_round(struct drain *self, uint64_t now)
 		self->next_tick = now + TICK_INTERVAL;
 		out->put(out, &(struct event){ .kind = EVENT_TICK, .at.time = self->complete });
 	}
-	return self->error ?: fullest > self->source->ring_size / 8;
+	return self->error ?: fullest > self->source->ring_size / 8 || self->many_lists;
 }
 
 int drain_finish(struct drain *self, uint64_t now)
@@ -333,6 +410,8 @@ int drain_finish(struct drain *self, uint64_t now)
 	for (uint64_t deadline = clock_now() + LONGEST_WAIT;
 	     oldest_unfinished_record(self) != UINT64_MAX && clock_now() < deadline;)
 		clock_sleep(NS_PER_MS);
+	if (self->source->blocks)
+		release_roots(self, UINT64_MAX);
 	/* A task switch still sends batches. The second pass finds those that raced the first. */
 	gather(self);
 	gather(self);

@@ -18,6 +18,11 @@ struct drain_source {
 	int slots;
 	uint32_t slot_count;
 	uint32_t cpus;
+	/* Where roots are held in the kernel; else all 0. */
+	int blocks;
+	int release_root; /* that program */
+	uint64_t
+		release_after; /* a root that has run for this long is wanted at once; 0 for none */
 };
 
 /* The slots that have ever been used have numbers below this. */

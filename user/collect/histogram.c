@@ -34,6 +34,14 @@ int kernel_histogram_prepare(struct plan *plan, const struct patterns *measured,
 	return 0;
 }
 
+static void merge_totals(struct histogram *histogram, const struct duration_totals *totals)
+{
+	histogram_merge(histogram, &(struct histogram){ .count = totals->count,
+							.total = totals->total,
+							.least = totals->least,
+							.most = totals->most });
+}
+
 static void add_slot(const struct slot *slot, struct histogram *histogram, struct event *end)
 {
 	struct slot_totals totals;
@@ -47,12 +55,7 @@ static void add_slot(const struct slot *slot, struct histogram *histogram, struc
 		histogram->unfinished +=
 			measure_begins_call(slot->batch.records[depth].aux,
 					    depth ? slot->batch.records[depth - 1].aux : 0);
-	if (!totals.count)
-		return;
-	histogram->least = histogram->count ? MIN(histogram->least, totals.least) : totals.least;
-	histogram->most = MAX(histogram->most, totals.most);
-	histogram->total += totals.total;
-	histogram->count += totals.count;
+	merge_totals(histogram, &totals.measured);
 }
 
 static int read_buckets(const struct collector *collector, struct histogram *histogram)
@@ -75,9 +78,54 @@ static int read_buckets(const struct collector *collector, struct histogram *his
 	return 0;
 }
 
-int kernel_histogram_read(const struct collector *collector, struct histogram *histogram,
-			  struct event *end)
+/* The calls that found no room in the kernel's table make a group of their own. */
+static void read_groups(const struct collector *collector, struct cgroups *cgroups,
+			struct groups *groups)
 {
+	const struct collector_options *options = collector->request.options;
+	const struct histogram *all = options->histogram;
+	struct histogram rest = *all;
+	autofree uint64_t *buckets = must_copy(all->buckets, all->layout.count * sizeof(*buckets));
+	struct group_bucket_key key;
+	struct duration_totals totals;
+
+	for (const void *last = NULL;
+	     bpf_map_get_next_key(collector->group_buckets, last, &key) == 0 &&
+	     bpf_map_lookup_elem(collector->group_buckets, &key, &totals) == 0;
+	     last = &key) {
+		const struct group *group =
+			key.group.form == BY_CGROUP ?
+				groups_find(groups, GROUP_TEXT,
+					    cgroup_label(cgroups_find(cgroups, key.group.value)),
+					    0) :
+				verdicts_group(collector->request.verdicts, collector->group_texts,
+					       &key.group);
+		struct histogram *histogram = histogram_of_group(options->groups, group, all);
+
+		merge_totals(histogram, &totals);
+		histogram->buckets[key.bucket] += totals.count;
+		buckets[key.bucket] -= MIN(buckets[key.bucket], totals.count);
+		rest.count -= MIN(rest.count, totals.count);
+		rest.total -= MIN(rest.total, totals.total);
+	}
+	if (!rest.count)
+		return;
+
+	struct histogram *overflow = histogram_of_group(
+		options->groups, groups_find(groups, GROUP_OVERFLOW, NULL, 0), all);
+
+	notice("the kernel's table is full, so %" PRIu64 " calls count as (overflow), whose least "
+	       "and greatest times are those of all calls",
+	       rest.count);
+	histogram_merge(overflow, &rest);
+	for (uint64_t i = 0; i < all->layout.count; i++)
+		overflow->buckets[i] += buckets[i];
+}
+
+int kernel_histogram_read(const struct collector *collector, struct cgroups *cgroups,
+			  struct groups *groups, struct event *end)
+{
+	struct histogram *histogram = collector->request.options->histogram;
 	const struct drain_source *source = &collector->source;
 	int error = 0;
 
@@ -89,5 +137,7 @@ int kernel_histogram_read(const struct collector *collector, struct histogram *h
 			add_slot(&slot, histogram, end);
 	}
 	error = error ?: read_buckets(collector, histogram);
+	if (!error && collector->request.options->groups)
+		read_groups(collector, cgroups, groups);
 	return error ? fail_errno(error, "cannot read the histogram from the kernel") : 0;
 }

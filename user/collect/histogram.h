@@ -7,6 +7,7 @@
 int kernel_histogram_prepare(struct plan *plan, const struct patterns *measured,
 			     const struct histogram *histogram);
 
-/* Call it once the collector has stopped. Fills in `end->counted_in_kernel` too. Logs. */
-int kernel_histogram_read(const struct collector *collector, struct histogram *histogram,
-			  struct event *end);
+/* Fills those of the collector's options, once it has stopped, and `end->counted_in_kernel` too.
+ * Logs. */
+int kernel_histogram_read(const struct collector *collector, struct cgroups *cgroups,
+			  struct groups *groups, struct event *end);

@@ -14,15 +14,25 @@ static void drop_first(struct slot_queue *queue)
 	queued->done(queued);
 }
 
+static void destroy_queue(void *pointer)
+{
+	struct slot_queue *queue = pointer;
+
+	while (queue->first)
+		drop_first(queue);
+	free(queue->history.readings);
+	free(queue);
+}
+
 void merge_deinit(struct merge *self)
 {
-	array_each(queue, &self->queues) {
-		while (*queue && (*queue)->first)
-			drop_first(*queue);
-		free(*queue);
-	}
-	free(self->queues.at);
+	map_deinit(&self->queues, destroy_queue);
 	free(self->heap.at);
+}
+
+static uint64_t queue_key(uint32_t slot, uint32_t stream)
+{
+	return (uint64_t)stream << 32 | slot;
 }
 
 static bool is_decoded(const struct slot_queue *queue, uint32_t seq, uint32_t used)
@@ -30,9 +40,10 @@ static bool is_decoded(const struct slot_queue *queue, uint32_t seq, uint32_t us
 	return seq_before(seq, queue->seq) || (seq == queue->seq && used <= queue->decoded);
 }
 
-bool merge_lacks(const struct merge *self, uint32_t slot, uint32_t seq, uint32_t used)
+bool merge_lacks(const struct merge *self, uint32_t slot, uint32_t stream, uint32_t seq,
+		 uint32_t used)
 {
-	const struct slot_queue *queue = slot < self->queues.count ? self->queues.at[slot] : NULL;
+	const struct slot_queue *queue = map_get(&self->queues, queue_key(slot, stream));
 
 	if (!queue)
 		return used;
@@ -44,8 +55,12 @@ bool merge_lacks(const struct merge *self, uint32_t slot, uint32_t seq, uint32_t
 void merge_add(struct merge *self, struct queued_batch *queued)
 {
 	const struct batch *batch = queued->batch;
-	struct slot_queue **place = array_item(&self->queues, batch->slot);
-	struct slot_queue *queue = *place = *place ?: NEW(struct slot_queue);
+	uint64_t key = queue_key(batch->slot, batch->stream);
+	struct slot_queue *queue = map_get(&self->queues, key);
+
+	if (!queue)
+		map_put(&self->queues, key, queue = NEW(struct slot_queue));
+
 	struct queued_batch **link = &queue->first;
 
 	if (is_decoded(queue, batch->seq, batch->used)) {

@@ -22,14 +22,15 @@ struct slot_queue {
 
 struct merge {
 	struct decoder *decoder;
-	ARRAY(struct slot_queue *) queues; /* by slot */
+	struct map queues; /* by slot and stream */
 	ARRAY(struct slot_queue *) heap; /* those that have batches */
 };
 
 void merge_deinit(struct merge *merge);
 
 /* Whether the merge has yet to see the first `used` records of a slot's batch `seq`. */
-bool merge_lacks(const struct merge *merge, uint32_t slot, uint32_t seq, uint32_t used);
+bool merge_lacks(const struct merge *merge, uint32_t slot, uint32_t stream, uint32_t seq,
+		 uint32_t used);
 
 /* Batches may come in any order, and again at a greater length. */
 void merge_add(struct merge *merge, struct queued_batch *queued);

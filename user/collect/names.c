@@ -53,30 +53,58 @@ struct function *live_names_function(struct live_names *self, const struct probe
 	struct function *function =
 		code_function(self->code, symbol->name, strlen(symbol->name), symbol->module);
 
-	if (self->needs & (HAS_ARGS | HAS_RETVALS) && point->btf_id && !function->prototype) {
+	if (self->needs & (HAS_ARGS | HAS_RETVALS | HAS_TERMS) && point->btf_id &&
+	    !function->prototype) {
 		struct prototype *prototype = kernel_btf_prototype(&self->kernel->types, point->btf,
 								   point->btf_id, self->code);
 
-		if (self->needs & HAS_STRINGS &&
-		    strncmp(symbol->name, SYSCALL_PREFIX, strlen(SYSCALL_PREFIX)) == 0)
-			prototype->syscall = syscalls_prototype(
-				&self->syscalls, self->kernel,
-				symbol->name + strlen(SYSCALL_PREFIX), self->code);
+		if (self->needs & (HAS_STRINGS | HAS_TERMS))
+			prototype->syscall = syscalls_prototype(&self->syscalls, self->kernel,
+								symbol->name, self->code);
+		for (struct prototype *each = prototype; each;
+		     each = (struct prototype *)each->syscall)
+			described_choose(each);
 		function->prototype = prototype;
 	}
 	return function;
 }
 
+void live_names_confirm(struct live_names *self, struct probe_point *point)
+{
+	struct function *function = live_names_function(self, point);
+
+	if (function->prototype &&
+	    !function_reach(self->kernel, ATTACH_AUTO, point->symbol).btf_id) {
+		function->prototype = NULL;
+		point->btf_id = 0;
+	}
+}
+
+static bool describe(struct namer *namer, enum fetch_kind kind, const void *value, size_t size,
+		     struct text *text)
+{
+	struct live_names *self = container_of(namer, struct live_names, namer);
+
+	if (kind)
+		return described_spell(&self->recipes, kind, value, size, text);
+
+	uint64_t address = *(const uint64_t *)value;
+	const struct symbol *symbol = kallsyms_around(&self->kernel->kallsyms, address);
+
+	text_add(text, symbol && symbol->address == address ? symbol->name : "");
+	return symbol && symbol->address == address;
+}
+
 static const struct function *name_function(struct namer *namer, uint32_t number)
 {
 	struct live_names *self = container_of(namer, struct live_names, namer);
-	const struct probe_point *point = &self->plan->points.at[number];
+	struct probe_point *point = &self->plan->points.at[number];
 	struct function *function = live_names_function(self, point);
 	char id[BUILD_ID_SIZE];
 	uint64_t address;
 
-	if (function->prototype && !function_reach(self->kernel, ATTACH_AUTO, point->symbol).btf_id)
-		function->prototype = NULL;
+	live_names_confirm(self, point);
+	notations_choose(&self->notations, function);
 	if (!(self->needs & HAS_DEFINITIONS))
 		return function;
 	find_module_id(self, point->symbol, id);
@@ -119,7 +147,10 @@ static void find_own_errors(struct namer *namer, uint32_t number)
 
 void live_names_init(struct live_names *self)
 {
-	self->namer = (struct namer){ name_function, name_site, find_own_errors };
+	self->namer = (struct namer){ name_function, name_site, find_own_errors, describe };
+	self->notations = (struct notations){ self->kernel, self->code };
+	if (self->needs & HAS_STRINGS)
+		described_find_recipes(&self->recipes, &self->kernel->types);
 }
 
 void live_names_deinit(struct live_names *self)

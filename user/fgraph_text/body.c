@@ -73,6 +73,9 @@ static bool parse_trailer(char *at, struct line *line)
 
 		at = end + (*end != '\0');
 		*end = '\0';
+		/* The values of --show come last, and a string among them can hold anything. */
+		if (strchr(word, '"'))
+			break;
 		if (value_follows || take(&word, "ret=")) {
 			line->retval = word;
 		} else if (take(&word, "(ret=")) {
@@ -105,7 +108,8 @@ static bool parse_closer(char *at, struct line *line)
 	/* A demangled name has blanks of its own. */
 	for (end = name; *(end = strchrnul(end, ' ')); end++) {
 		if (end[1] == '*' || end[1] == '(' || end[1] == '=' ||
-		    strncmp(end, " ret=", 5) == 0)
+		    strncmp(end, " ret=", 5) == 0 ||
+		    (end[1] != '[' && strcspn(name, ":<") >= (size_t)(end - name)))
 			break;
 	}
 	parse_trailer(end + (*end != '\0'), line);

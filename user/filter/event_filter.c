@@ -3,33 +3,20 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "filter/pruning.h"
 
 #define ROLES_KNOWN 0x80
 #define TEXT_COMM_LENGTH 7
 
-struct source_frame {
-	uint16_t depth;
-	uint8_t level;
-	bool kept;
-	bool hidden;
-	uint16_t kept_in_level; /* up to and including this frame */
-	uint16_t kept_in_all;
-};
-
-struct source_stack {
-	ARRAY(struct source_frame) frames;
-};
-
 struct filter {
 	struct event_sink sink;
-	struct event_sink *out;
+	struct pruning pruning;
 	const struct function_filters *functions;
 	const struct scope *scope;
 	bool short_comms;
 	uint64_t start; /* of the window, before the delay */
 	ARRAY(uint8_t) roles; /* by function id */
 	struct map matched; /* patterns, by address */
-	struct map stacks;
 	struct map processes; /* chosen, or descended from one that is */
 	struct map cgroups; /* those seen, by address */
 	struct map chosen_cgroups;
@@ -216,86 +203,18 @@ static bool may_begin_graph(struct filter *self, const struct moment *at)
 	       (!opens || at->time >= opens);
 }
 
-/* The frame that `event` would open beneath `top`, which may be NULL. */
-static struct source_frame judge(struct filter *self, const struct source_frame *top,
-				 const struct event *event)
+static void decide(struct pruning *pruning, const struct event *event,
+		   const struct pruned_frame *top, struct pruned_frame *frame)
 {
+	struct filter *self = container_of(pruning, struct filter, pruning);
 	uint8_t roles = roles_of(self, event->function);
-	struct source_frame frame = {
-		.depth = event->depth,
-		.level = event->level,
-		.hidden = (top && top->hidden) || (roles & ROLE_HIDDEN),
-		.kept_in_level = top && top->level == event->level ? top->kept_in_level : 0,
-		.kept_in_all = top ? top->kept_in_all : 0,
-	};
 	/* Ask even about an untraced function: its task may fork one that matters. */
-	bool in_scope = frame.kept_in_all || may_begin_graph(self, &event->at);
+	bool in_scope = frame->kept_in_all || may_begin_graph(self, &event->at);
 
-	frame.kept = in_scope && roles && !frame.hidden &&
-		     filter_judge(&self->scope->calls, roles, frame.kept_in_all,
-				  event->at.context >= CONTEXT_HARDIRQ) != CALL_DROPPED;
-	frame.kept_in_level += frame.kept;
-	frame.kept_in_all += frame.kept;
-	return frame;
-}
-
-static void forward(struct filter *self, const struct event *event, enum event_kind kind,
-		    uint16_t depth)
-{
-	struct event copy = *event;
-
-	copy.kind = kind;
-	copy.depth = depth;
-	self->out->put(self->out, &copy);
-}
-
-/* Pops the frames from `depth` of the event's level on, and passes that on if any was kept. */
-static void unwind(struct filter *self, struct source_stack *stack, const struct event *event,
-		   uint32_t depth)
-{
-	const struct source_frame *top;
-	bool any_kept = false;
-
-	while ((top = stack_top(&stack->frames)) &&
-	       (top->level > event->level || (top->level == event->level && top->depth >= depth))) {
-		any_kept |= top->kept;
-		stack->frames.count--;
-	}
-	if (any_kept)
-		forward(self, event, event->kind == EVENT_TASK_END ? EVENT_TASK_END : EVENT_UNWIND,
-			top && top->level == event->level ? top->kept_in_level : 0);
-}
-
-static void put_on_stack(struct filter *self, struct source_stack *stack, const struct event *event)
-{
-	if (event->kind != EVENT_COMMENT)
-		unwind(self, stack, event, event->depth + (event->kind == EVENT_EXIT));
-	if (event->kind == EVENT_UNWIND || event->kind == EVENT_TASK_END)
-		return;
-
-	const struct source_frame *top = stack_top(&stack->frames);
-
-	if (event->kind == EVENT_EXIT) {
-		if (top && top->level == event->level && top->depth == event->depth) {
-			stack->frames.count--;
-			if (top->kept)
-				forward(self, event, EVENT_EXIT, top->kept_in_level - 1);
-		}
-		return;
-	}
-
-	struct source_frame frame = judge(self, top, event);
-
-	if (frame.kept)
-		forward(self, event, event->kind, frame.kept_in_level - 1);
-	if (event->kind == EVENT_ENTRY || event->kind == EVENT_OPEN_CALL)
-		*array_add(&stack->frames) = frame; /* NOLINT(*NullDereference): it has grown */
-}
-
-static void destroy_stack(void *stack)
-{
-	free(((struct source_stack *)stack)->frames.at);
-	free(stack);
+	frame->hidden = (top && top->hidden) || (roles & ROLE_HIDDEN);
+	frame->kept = in_scope && roles && !frame->hidden &&
+		      filter_judge(&self->scope->calls, roles, frame->kept_in_all,
+				   event->at.context >= CONTEXT_HARDIRQ) != CALL_DROPPED;
 }
 
 static void report_unmatched(const struct filter *self, const struct patterns *patterns)
@@ -328,7 +247,7 @@ static void put_event(struct event_sink *sink, const struct event *event)
 		event = &last;
 	}
 	if (!event_has_stack(event->kind)) {
-		self->out->put(self->out, event);
+		self->pruning.out->put(self->pruning.out, event);
 		/* Only verify sets a start, and its live trace has checked the patterns. */
 		if (event->kind == EVENT_END && !scope->start) {
 			report_unmatched(self, &self->functions->roots);
@@ -336,20 +255,15 @@ static void put_event(struct event_sink *sink, const struct event *event)
 		}
 		return;
 	}
-
-	struct source_stack *stack = map_get(&self->stacks, event->stack);
-
-	if (!stack)
-		map_put(&self->stacks, event->stack, stack = NEW(struct source_stack));
-	put_on_stack(self, stack, event);
+	pruning_put(&self->pruning, event);
 }
 
 struct event_sink *event_filter_create(const struct function_filters *functions,
 				       const struct scope *scope, bool short_comms,
 				       struct event_sink *out)
 {
-	return &NEW_WITH(struct filter, { put_event }, out, functions, scope, short_comms,
-			 scope->start)
+	return &NEW_WITH(struct filter, { put_event }, { decide, out }, functions, scope,
+			 short_comms, scope->start)
 			->sink;
 }
 
@@ -357,7 +271,7 @@ void event_filter_destroy(struct event_sink *sink)
 {
 	struct filter *self = container_of(sink, struct filter, sink);
 
-	map_deinit(&self->stacks, destroy_stack);
+	pruning_deinit(&self->pruning);
 	map_deinit(&self->cgroups, NULL);
 	map_deinit(&self->chosen_cgroups, NULL);
 	map_deinit(&self->matched, NULL);

@@ -43,6 +43,12 @@ static inline bool filters_choose_functions(const struct function_filters *filte
 	return filters->roots.count || filters->traced.count;
 }
 
+/* Whether --where is about every call, and not just the roots. */
+static inline bool filters_judge_each_call(const struct function_filters *filters)
+{
+	return filters->traced.count && !filters->roots.count;
+}
+
 /*
  * A function's roles in the trace, from those of the lists that it is on; 0 if it is not traced.
  * -N beats the others, and without any -G, not `rooted`, a graph may begin anywhere.

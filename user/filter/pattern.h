@@ -44,6 +44,16 @@ enum cover { COVERS_NOTHING, COVERS_FUNCTION, COVERS_SYSCALL };
  */
 enum cover pattern_covers(const struct pattern *pattern, const char *name, const char *module);
 
+static inline bool patterns_cover(const struct patterns *patterns, const char *name,
+				  const char *module)
+{
+	array_each(pattern, patterns) {
+		if (pattern_covers(pattern, name, module))
+			return true;
+	}
+	return false;
+}
+
 /* The same for just this name, where a function has aliases. */
 enum cover pattern_covers_name(const struct pattern *pattern, const char *name, const char *module);
 

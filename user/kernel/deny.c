@@ -75,8 +75,9 @@ static const struct rule rules[] = {
 		"lookup_nulls_elem_raw", "lookup_elem_raw", "bpf_map_update_elem",
 		"htab_map_update_elem", "alloc_htab_elem", "*pcpu_freelist_pop*",
 		"check_and_init_map_value", "stack_map_*", "queue_stack_map_*",
-		"copy_from_kernel_nofault*", "strncpy_from_*_nofault", "ktime_get_mono_fast_ns",
-		ARCH_DENY_CLOCKS, "jiffies_read", "ex_handler_bpf", "search_bpf_extables") },
+		"copy_from_kernel_nofault*", "copy_from_user_nofault", "strncpy_from_*_nofault",
+		"ktime_get_mono_fast_ns", ARCH_DENY_CLOCKS, "jiffies_read", "ex_handler_bpf",
+		"search_bpf_extables") },
 };
 
 /* Most globs fail on their first character, which is far cheaper to test than to call fnmatch(). */

@@ -22,6 +22,9 @@ static const struct {
 	[PROGRAM_KPROBE_ENTRY] = { "kprobe_entry", BPF_PROG_TYPE_KPROBE, BPF_TRACE_KPROBE_MULTI },
 	[PROGRAM_KPROBE_EXIT] = { "kprobe_exit", BPF_PROG_TYPE_KPROBE, BPF_TRACE_KPROBE_MULTI },
 	[PROGRAM_TIMER] = { "timer", BPF_PROG_TYPE_RAW_TRACEPOINT },
+	[PROGRAM_TRIGGER] = { "trigger", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY },
+	[PROGRAM_KPROBE_TRIGGER] = { "kprobe_trigger", BPF_PROG_TYPE_KPROBE,
+				     BPF_TRACE_KPROBE_MULTI },
 };
 
 enum binding { CONSTANT = BPF_ALU | BPF_MOV | BPF_K, KFUNC = BPF_JMP | BPF_CALL };
@@ -82,7 +85,20 @@ int program_templates_load(struct program_templates *templates, const struct ker
 {
 	templates->types = types;
 	being_filled = templates;
-	return compat_load_skeleton(skeleton);
+	templates->constants.fd = -1;
+
+	int error = compat_load_skeleton(skeleton);
+
+	for (int i = 0; !error && i < skeleton->map_cnt; i++) {
+		const struct bpf_map_skeleton *map = &skeleton->maps[i];
+		const char *section = strrchr(map->name, '.');
+
+		if (section && strcmp(section, ".rodata") == 0 && map->mmaped)
+			templates->constants =
+				(struct constant_map){ bpf_map__fd(*map->map), *map->mmaped,
+						       bpf_map__value_size(*map->map) };
+	}
+	return error;
 }
 
 void program_templates_deinit(struct program_templates *templates)
@@ -126,14 +142,20 @@ int program_load(const struct program_templates *templates, enum program_role ro
 	const struct program_template *template = &templates->of[role];
 	struct bpf_prog_load_opts options = template->options;
 	autofree struct bpf_insn *instructions = specialise(templates, role, target);
+	autofree struct bpf_func_info *functions =
+		must_copy(template->functions, options.func_info_cnt * sizeof(*functions));
+	struct bpf_code code = { instructions, template->count, functions, options.func_info_cnt };
 	enum bpf_prog_type type = roles[role].type;
 
+	optimise(&code, &templates->constants);
+	options.func_info = functions;
+	options.func_info_cnt = code.function_count;
 	options.expected_attach_type = attach_type_of(role, target->multi);
 	options.attach_btf_id = target->btf_id;
 	options.attach_btf_obj_fd = target->module_btf;
 
-	int program = bpf_prog_load(type, template->name, PROGRAM_LICENSE, instructions,
-				    template->count, &options);
+	int program = bpf_prog_load(type, template->name, PROGRAM_LICENSE, instructions, code.count,
+				    &options);
 
 	if (program >= 0 || !log_verbose)
 		return program;
@@ -144,8 +166,8 @@ int program_load(const struct program_templates *templates, enum program_role ro
 	options.log_size = VERIFIER_LOG_SIZE;
 	options.log_level = 1;
 
-	int again = bpf_prog_load(type, template->name, PROGRAM_LICENSE, instructions,
-				  template->count, &options);
+	int again = bpf_prog_load(type, template->name, PROGRAM_LICENSE, instructions, code.count,
+				  &options);
 
 	close_indirect(&again);
 	notice_errno(program, "cannot load %s; the verifier's log follows", template->name);

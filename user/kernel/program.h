@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernel/libbpf_compat.h"
+#include "kernel/optimiser.h"
 #include "symbols/kernel_btf.h"
 
 /* A program's section is "bpfgraph/" and the name of its role. */
@@ -15,6 +16,8 @@ enum program_role {
 	PROGRAM_KPROBE_ENTRY,
 	PROGRAM_KPROBE_EXIT,
 	PROGRAM_TIMER, /* as an hrtimer expires */
+	PROGRAM_TRIGGER, /* at an entry, for --snapshot-on */
+	PROGRAM_KPROBE_TRIGGER,
 	PROGRAM_ROLES
 };
 
@@ -30,6 +33,7 @@ struct program_template {
 struct program_templates {
 	struct program_template of[PROGRAM_ROLES];
 	const struct kernel_btf *types;
+	struct constant_map constants; /* the object's .rodata */
 };
 
 /* Call it before opening an object that has programs in "bpfgraph/" sections. */

@@ -1,6 +1,7 @@
 /* Reads the parameters of system calls from the text that the kernel keeps for its trace events. */
 #include "kernel/syscalls.h"
 
+#include "arch/arch.h"
 #include "base/text.h"
 
 #define MOST_SYSCALLS 1024
@@ -47,10 +48,13 @@ void syscalls_deinit(struct syscalls *self)
 }
 
 const struct prototype *syscalls_prototype(struct syscalls *self, struct kernel *kernel,
-					   const char *call, struct code *code)
+					   const char *function, struct code *code)
 {
+	if (strncmp(function, SYSCALL_PREFIX, strlen(SYSCALL_PREFIX)) != 0)
+		return NULL;
+
 	const struct probes *probes = &kernel->probes;
-	autofree char *name = must_format("sys_%s", call);
+	autofree char *name = must_format("sys_%s", function + strlen(SYSCALL_PREFIX));
 
 	if (!self->read)
 		read_table(self, kernel);

@@ -13,6 +13,7 @@ struct syscalls {
 
 void syscalls_deinit(struct syscalls *syscalls);
 
-/* `call` is as in "newstat". NULL without CONFIG_FTRACE_SYSCALLS. It lasts as long as `code`. */
+/* NULL if `function` is no entry point, or without CONFIG_FTRACE_SYSCALLS. It lasts as long as
+ * `code`. */
 const struct prototype *syscalls_prototype(struct syscalls *syscalls, struct kernel *kernel,
-					   const char *call, struct code *code);
+					   const char *function, struct code *code);

@@ -192,7 +192,8 @@ bool command_end_if_asked(struct command *command)
 		command->timed_out = !stop_by_user;
 		kill(command->pid, SIGTERM);
 		notice("%s, so '%s' gets SIGTERM",
-		       command->timed_out ? "--duration is over" : "bpfgraph was interrupted",
+		       command->timed_out ? command->ended_by ?: "--duration is over" :
+					    "bpfgraph was interrupted",
 		       command->argv[0]);
 	}
 	return command->asked_to_end = true;

@@ -15,6 +15,7 @@ struct command {
 	bool output_to_stderr;
 	ARRAY(long) other_children; /* those that we had before it started */
 	uint64_t deadline; /* when --duration is over, by clock_now(); 0 for never */
+	const char *ended_by; /* what set the deadline, if not --duration */
 	bool asked_to_end, timed_out;
 };
 

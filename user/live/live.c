@@ -12,6 +12,7 @@
 #include "live/new_modules.h"
 #include "live/signals.h"
 #include "live/tasks.h"
+#include "live/triggers.h"
 
 #define POLL_INTERVAL (10 * NS_PER_MS)
 #define TASK_CHECK_INTERVAL (200 * NS_PER_MS)
@@ -28,6 +29,10 @@ struct live_state {
 	struct planning planning;
 	struct collector *collector;
 	struct loader_hold loader_hold;
+	struct binder *binder;
+	struct verdicts verdicts;
+	struct verdicts no_verdicts; /* for learning, which must see the roots that fail too */
+	struct triggers triggers;
 	bool learning;
 
 	/* From start() to finish(). */
@@ -89,6 +94,25 @@ static int explain_empty_plan(const struct live_state *self, const char *more)
 		self->live.selection.awaited.at[0], more);
 }
 
+static void prepare_verdicts(struct live_state *self, const struct view *view)
+{
+	const struct collector_options *options = &self->options->collector;
+	const struct expressions *asked = self->binder->asked;
+
+	binder_use_kernel(self->binder, &self->live.kernel->types);
+	self->binder->only_counts = options->no_records;
+	self->binder->groups_in_kernel = asked->by && (options->histogram || options->stats_room);
+	self->verdicts = (struct verdicts){
+		.binder = expressions_exist(asked) ? self->binder : NULL,
+		.test = view->root_test,
+		.holds = !options->no_records && (root_test_is_set(&view->root_test) ||
+						  expressions_mention_exit(&asked->where)),
+		.wants_masks = options->stats_room,
+	};
+	self->request.verdicts = self->planning.verdicts =
+		self->options->learn ? &self->no_verdicts : &self->verdicts;
+}
+
 /* Works out what to attach, and attaches nothing. */
 static int prepare(struct source *source, const struct view *view, unsigned int needs)
 {
@@ -111,6 +135,7 @@ static int prepare(struct source *source, const struct view *view, unsigned int 
 	self->request.targeted = traces_command(self) || scope_lists_tasks(scope);
 	self->names.kernel = live->kernel;
 	live_names_init(&self->names);
+	prepare_verdicts(self, view);
 	error = debug_info_init(&self->debug_info, &view->debug, self->names.code,
 				live->kernel->build_id, live->kernel->system.release);
 	error = error ?:
@@ -124,6 +149,14 @@ static int prepare(struct source *source, const struct view *view, unsigned int 
 							SELECT_LATER_MODULES),
 				       self->debug_info.kernel);
 	error = error ?: planning_make(&self->planning);
+	/* A mistake in an expression should not have to wait for the end of the learning. */
+	if (!error && options->learn && self->verdicts.binder) {
+		error = verdicts_add(&self->verdicts, &self->names, &live->plan, 0) ?:
+				planning_make(&self->planning);
+	}
+	if (!error && options->takes_snapshots)
+		error = triggers_init(&self->triggers, live->kernel, &options->triggers,
+				      self->debug_info.kernel);
 	/* That is more often a slip than a wish to wait for ever. */
 	if (!error && !live->plan.points.count && !options->command && !scope->duration &&
 	    !options->collector.stats_room)
@@ -210,6 +243,7 @@ static int attach_collector(struct live_state *self)
 	error = error ?:
 			collector_attach(self->collector, traces_command(self) ? command->pid : 0,
 					 &stop_by_user);
+	error = error ?: triggers_attach(&self->triggers, self->collector);
 	collector_destroy(earlier);
 	return error;
 }
@@ -242,6 +276,7 @@ static int learn(struct live_state *self, source_pump *pump)
 			      "; --save-list FILE would keep the list for -T @FILE");
 		return 1;
 	}
+	self->request.verdicts = self->planning.verdicts = &self->verdicts;
 	return planning_make(&self->planning)	     ?:
 		       planning_try(&self->planning) ?:
 						       attach_collector(self);
@@ -336,6 +371,21 @@ static bool is_due(uint64_t *next, uint64_t interval)
 	return true;
 }
 
+/* Returns as drain_round(). */
+static int drain_or_snapshot(struct live_state *self, struct event_sink *out)
+{
+	struct event snapshot = { .kind = EVENT_SNAPSHOT,
+				  .at.time = kernel_now(self->live.kernel) };
+	bool due = !self->learning && triggers_poll(&self->triggers, &snapshot.at.time);
+	int hurry = drain_round(self->drain, snapshot.at.time);
+
+	if (due && hurry >= 0) {
+		hurry = guard_bound(&self->guard, &snapshot.lost_calls) ?: true;
+		out->put(out, &snapshot);
+	}
+	return hurry;
+}
+
 static int read_round(struct source *source, struct event_sink *out)
 {
 	struct live_state *self = state_of(source);
@@ -348,8 +398,7 @@ static int read_round(struct source *source, struct event_sink *out)
 		return 0;
 	cgroups_poll(&self->live.cgroups);
 
-	int hurry = new_modules_follow(&self->new_modules) ?:
-			    drain_round(self->drain, kernel_now(self->live.kernel));
+	int hurry = new_modules_follow(&self->new_modules) ?: drain_or_snapshot(self, out);
 
 	self->may_sleep = !hurry;
 	if (hurry >= 0 && (self->collector->state->ftrace_was_off ||
@@ -362,12 +411,19 @@ static int finish(struct source *source, struct event_sink *out, int error, bool
 {
 	struct live_state *self = state_of(source);
 	const struct kernel *kernel = self->live.kernel;
-	struct histogram *histogram = self->options->collector.histogram;
 	bool command_ended = stop_by_command && !stop_by_user;
 
 	if (command_ended)
 		clock_sleep(self->options->linger);
 	signals_stop_recording();
+	if (!error && self->triggers.plan.points.count) {
+		clock_sleep(AFTER_TRIGGER);
+		error = MIN(drain_or_snapshot(self, out), 0);
+	}
+	if (source->enough) {
+		self->live.command.deadline = clock_now();
+		self->live.command.ended_by = "--count is reached";
+	}
 	if (command_ended)
 		command_report_daemons(&self->live.command);
 
@@ -379,8 +435,11 @@ static int finish(struct source *source, struct event_sink *out, int error, bool
 	last.at.time = kernel_now(kernel);
 	out->put(out, &last);
 	last = (struct event){ .kind = EVENT_END, .at = last.at };
-	if (histogram)
-		error = kernel_histogram_read(self->collector, histogram, &last) ?: error;
+	collector_count_verdicts(self->collector, &last);
+	cgroups_poll(&self->live.cgroups);
+	if (self->options->collector.histogram)
+		error = kernel_histogram_read(self->collector, &self->live.cgroups,
+					      &self->names.code->groups, &last) ?: error;
 	last.early_end = error || stopped ? END_FAILED : END_ON_TIME;
 	out->put(out, &last);
 	stop_recording(self);
@@ -396,7 +455,10 @@ static int destroy(struct source *source)
 
 	loader_hold_deinit(&self->loader_hold);
 	stats_table_destroy(live->stats);
+	triggers_deinit(&self->triggers);
 	collector_destroy(self->collector);
+	verdicts_deinit(&self->verdicts);
+	verdicts_deinit(&self->no_verdicts);
 	cgroups_deinit(&live->cgroups);
 	live_names_deinit(&self->names);
 	plan_deinit(&live->plan);
@@ -421,7 +483,7 @@ static char *module_id(void *source, const char *module)
 
 struct source *live_create(const struct live_options *options,
 			   const struct function_filters *functions, const struct scope *scope,
-			   struct code *code)
+			   struct binder *binder)
 {
 	struct live_state *self = NEW(struct live_state);
 	struct live *live = &self->live;
@@ -430,11 +492,14 @@ struct source *live_create(const struct live_options *options,
 	live->source.module_id = module_id;
 	self->options = options;
 	self->functions = functions;
-	self->request = (struct collector_request){ &live->plan, &options->collector, scope };
+	self->request = (struct collector_request){ &live->plan, &options->collector, scope,
+						    .recipes = &self->names.recipes,
+						    .triggers = options->triggers.count };
+	self->binder = binder;
 	self->names = (struct live_names){ .selection = &live->selection,
 					   .plan = &live->plan,
 					   .debug_info = &self->debug_info,
-					   .code = code,
+					   .code = binder->code,
 					   .limits_depth = scope->calls.max_depth };
 	self->planning =
 		(struct planning){ &live->selection, &live->plan, &self->names,

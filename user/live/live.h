@@ -3,6 +3,7 @@
 
 #include "collect/call_stats.h"
 #include "collect/options.h"
+#include "expression/binder.h"
 #include "live/command.h"
 #include "model/source.h"
 
@@ -17,6 +18,9 @@ struct live_options {
 	uint64_t learn; /* how long; 0 for not at all */
 	const char *learned_list;
 	uint64_t linger; /* how long to go on recording after the command has ended */
+	bool takes_snapshots; /* it sends EVENT_SNAPSHOT on SIGUSR2, and on a call of one of these:
+			       */
+	struct patterns triggers;
 };
 
 /* What a command may look at, once the source is prepared. */
@@ -36,7 +40,7 @@ struct live {
  */
 struct source *live_create(const struct live_options *options,
 			   const struct function_filters *functions, const struct scope *scope,
-			   struct code *code);
+			   struct binder *binder);
 
 static inline struct live *live_of(struct source *source)
 {

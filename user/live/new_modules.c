@@ -27,6 +27,7 @@ static int attach(struct new_modules *self, bool held)
 	attachment->meanwhile = drain_meanwhile;
 	attachment->context = self;
 	error = self->stats ? stats_table_add_functions(self->stats, self->planning->names) : 0;
+	error = error ?: verdicts_upload(self->planning->verdicts, &self->collector->verdict_maps);
 	error = error ?: attachment_add(attachment) ?: guard_watch_programs(self->guard);
 	if (error)
 		return error == -EINTR ? 0 : error;

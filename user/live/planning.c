@@ -12,9 +12,13 @@ static int set_cookies(const struct planning *self, size_t first)
 	struct live_names *names = self->names;
 
 	names->completeness = COMPLETENESS_UNKNOWN;
-	if (self->histogram)
-		return kernel_histogram_prepare(self->plan, &self->functions->traced,
-						self->histogram);
+
+	int error = verdicts_add(self->verdicts, names, self->plan, first);
+
+	if (error || self->histogram)
+		return error ?:
+			       kernel_histogram_prepare(self->plan, &self->functions->traced,
+							self->histogram);
 	for (size_t i = first; i < self->plan->points.count && names->needs & HAS_ARGS; i++) {
 		struct probe_point *point = &self->plan->points.at[i];
 

@@ -1,7 +1,7 @@
 /* Makes the plan of a live trace, and makes it again as trials and new modules require. */
 #pragma once
 
-#include "collect/names.h"
+#include "collect/verdicts.h"
 #include "model/histogram.h"
 
 /* The caller sets all members, and owns what they point to. */
@@ -12,6 +12,7 @@ struct planning {
 	const struct plan_options *options;
 	const struct function_filters *functions;
 	const struct histogram *histogram; /* may be NULL */
+	struct verdicts *verdicts;
 };
 
 /* All of these log. */

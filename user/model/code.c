@@ -22,6 +22,7 @@ void code_deinit(struct code *code)
 		free(*memory);
 	map_deinit(&code->by_name, NULL);
 	map_deinit(&code->names, free);
+	groups_deinit(&code->groups);
 	free(code->functions.at);
 	free(code->instances.at);
 	free(code->sites.at);

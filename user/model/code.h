@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "model/groups.h"
 
 /* The kernel's limit on a symbol; longer names are cut. */
 #define FUNCTION_NAME_MAX 512
@@ -25,6 +26,8 @@ struct function {
 	struct source_line defined;
 	/* The error_bit() of each errno that no untraced callee can have returned; 0 if unknown. */
 	uint64_t own_errors;
+	const struct term *terms; /* what the readings of its calls are of */
+	uint32_t term_count;
 };
 
 /* Errnos 64 apart share a bit. A collision can only make an error's origin less certain. */
@@ -63,6 +66,7 @@ struct code {
 	ARRAY(struct inline_instance *) instances;
 	ARRAY(struct call_site *) sites;
 	ARRAY(void *) owned;
+	struct groups groups;
 	bool hides_calls; /* a filter hides some calls, so a file's `own_errors` no longer hold */
 };
 

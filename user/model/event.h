@@ -6,7 +6,7 @@
 #include "model/code.h"
 #include "model/limits.h"
 #include "model/losses.h"
-#include "model/values.h"
+#include "model/terms.h"
 
 /* Sources keep depths and CPU numbers below these. */
 #define EVENT_MAX_DEPTH 1024
@@ -45,6 +45,7 @@ struct moment {
 	uint16_t cpu;
 	enum context context;
 	char flags[FLAGS_SIZE]; /* the latency flags; empty if the source has none here */
+	uint32_t group; /* the number of the call's value of --by, or 0 */
 };
 
 /* Return addresses, innermost first. */
@@ -66,6 +67,8 @@ enum __attribute__((packed)) event_kind {
 	EVENT_TASK_END,
 	EVENT_LOSS,
 	EVENT_TICK, /* no later event is older than this one */
+	EVENT_SNAPSHOT, /* the flight recorder is to write what it has; with a bound in `lost_calls`
+			 */
 	EVENT_END,
 };
 
@@ -84,6 +87,7 @@ static inline bool event_has_stack(enum event_kind kind)
 		return true;
 	case EVENT_LOSS:
 	case EVENT_TICK:
+	case EVENT_SNAPSHOT:
 	case EVENT_END:
 		break;
 	}
@@ -119,6 +123,7 @@ struct event {
 
 	/* A comment, or arguments or a return value as text has them. Holds only during put(). */
 	const char *text;
+	const struct readings *readings; /* of an entry or exit; may be NULL. Likewise. */
 
 	/* Of an entry. The last two hold only during put(). All may be NULL. */
 	const struct call_site *site;
@@ -135,6 +140,8 @@ struct event {
 	/* Of the end: calls that the kernel counted into a histogram, and so never sent. */
 	struct {
 		uint64_t calls, unfinished, no_exit;
+		uint64_t rejected; /* and those that failed a test there */
+		uint64_t failed_reads;
 	} counted_in_kernel;
 
 	enum early_end early_end; /* of the end */

@@ -8,6 +8,7 @@
 #define SYSCALL_ARGS 6
 #define FETCH_ARGS 6 /* strings are fetched for the first words only */
 #define STRING_SIZE 128
+#define PATH_SIZE 512
 #define MAX_ERRNO 4095
 
 /* How to get from a pointer to the name behind it. */
@@ -18,6 +19,8 @@ enum fetch_kind {
 	FETCH_PATH,
 	FETCH_DENTRY,
 	FETCH_FILENAME,
+	FETCH_RECIPE, /* and those after it: some members of a structure, which the agent spells */
+	FETCH_KINDS = 32
 };
 
 /* The positive errno in the bits `mask` of a return register, or 0. */

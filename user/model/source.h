@@ -26,6 +26,7 @@ enum {
 	HAS_DWARF = 1 << 14,
 	HAS_RAW_VALUES = 1 << 15, /* addresses and registers, where text has only their spelling */
 	HAS_OWN_FILTERS = 1 << 16, /* it sends only the calls that the request's filters keep */
+	HAS_TERMS = 1 << 17, /* the types that expressions need, and what they read */
 };
 
 /* What all but text have. */
@@ -80,4 +81,5 @@ struct source {
 	int (*destroy)(struct source *source);
 	/* With HAS_RAW_VALUES: the build id of a module of the traced kernel, or NULL. Free it. */
 	char *(*module_id)(void *source, const char *module);
+	bool enough; /* set by a later stage: the trace is to end here, and nothing is missing */
 };

@@ -25,6 +25,8 @@ void step_copy_extras(struct step *step)
 		step->text = must_strdup(step->text);
 	if (step->backtrace)
 		step->backtrace = must_copy(step->backtrace, backtrace_size(step->backtrace));
+	if (step->readings)
+		step->readings = must_copy(step->readings, step->readings->size);
 }
 
 void step_free_extras(const struct step *step)
@@ -32,4 +34,5 @@ void step_free_extras(const struct step *step)
 	if (step->form != FORM_RETVAL)
 		free((void *)step->text); /* or the arguments */
 	free((void *)step->backtrace);
+	free((void *)step->readings);
 }

@@ -85,6 +85,7 @@ struct step {
 		uint64_t retval; /* of a close: the whole register */
 	};
 	const struct backtrace *backtrace;
+	const struct readings *readings; /* of `function`'s terms */
 };
 
 struct step_sink {
@@ -113,6 +114,11 @@ static inline bool step_has_values(const struct step *step)
 const char *step_format_values(const struct step *step, const struct value_style *style,
 			       char buffer[ARGS_TEXT_SIZE]);
 
+static inline bool step_has_extras(const struct step *step)
+{
+	return (uintptr_t)step->text | (uintptr_t)step->backtrace | (uintptr_t)step->readings;
+}
+
 /* The slow halves of step_keep() and step_release(). */
 void step_copy_extras(struct step *step);
 void step_free_extras(const struct step *step);
@@ -121,12 +127,12 @@ void step_free_extras(const struct step *step);
 static inline void step_keep(struct step *copy, const struct step *step)
 {
 	*copy = *step;
-	if (step->text || step->backtrace)
+	if (step_has_extras(step))
 		step_copy_extras(copy);
 }
 
 static inline void step_release(const struct step *step)
 {
-	if (step->text || step->backtrace)
+	if (step_has_extras(step))
 		step_free_extras(step);
 }

@@ -4,41 +4,10 @@
 #include <strings.h>
 
 #include "base/alloc.h"
-#include "base/log.h"
 #include "base/parse.h"
-#include "base/text.h"
+#include "model/value_text.h"
 
 #define FIRST_INTERNAL_ERRNO 512
-
-struct text {
-	char *at;
-	char *end; /* where the NUL of a full buffer goes */
-};
-
-/* Moves past `length` bytes that were written as far as they fit. */
-static void advance(struct text *text, ptrdiff_t length)
-{
-	if (length > text->end - text->at)
-		memcpy(text->end - 3, "...", 4);
-	text->at += MIN(length, text->end - text->at);
-}
-
-static void append_plain(struct text *text, const char *string)
-{
-	ptrdiff_t length = strlen(string);
-
-	*(char *)mempcpy(text->at, string, MIN(length, text->end - text->at)) = '\0';
-	advance(text, length);
-}
-
-static void PRINTF(2) append(struct text *text, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	advance(text, vsnprintf(text->at, text->end - text->at + 1, format, args));
-	va_end(args);
-}
 
 const char *errno_name(int error)
 {
@@ -131,34 +100,12 @@ static void append_error(struct text *text, int error, bool pretty)
 	const char *name = pretty ? errno_name(error) : NULL;
 
 	if (name)
-		append(text, "-%s", name);
+		text_format(text, "-%s", name);
 	else
-		append(text, "-%d", error);
+		text_format(text, "-%d", error);
 }
 
-static void append_string(struct text *text, const char *string)
-{
-	size_t length = strlen(string);
-
-	append(text, "\"");
-	for (size_t at = 0; at < length;) {
-		size_t size = text_printable_length(string + at, length - at);
-		unsigned char byte = string[at];
-
-		if (byte == '"' || byte == '\\')
-			append(text, "\\%c", byte);
-		else if (byte == '\n')
-			append(text, "\\n");
-		else if (!size)
-			append(text, "\\x%02x", byte);
-		else
-			append(text, "%.*s", (int)size, string + at);
-		at += size ? size : 1;
-	}
-	append(text, length >= STRING_SIZE - 1 ? "\"..." : "\"");
-}
-
-static const char *enumerator_name(const struct value_type *type, uint64_t word)
+const char *enumerator_name(const struct value_type *type, uint64_t word)
 {
 	for (uint32_t i = 0; type->enumeration && i < type->enumeration->count; i++) {
 		const struct enumerator *enumerator = &type->enumeration->values[i];
@@ -169,24 +116,61 @@ static const char *enumerator_name(const struct value_type *type, uint64_t word)
 	return NULL;
 }
 
+static void append_flags(struct text *text, const struct enumeration *flags, uint64_t word)
+{
+	const char *separator = "";
+	uint64_t named = 0;
+
+	for (uint32_t i = 0; i < flags->count; i++) {
+		const struct enumerator *flag = &flags->values[i];
+		uint64_t mask = flag->mask ?: (uint64_t)flag->value;
+
+		if (mask & named || (word & mask) != (uint64_t)flag->value)
+			continue;
+		text_add(text, separator);
+		text_add(text, flag->name);
+		separator = "|";
+		named |= mask;
+	}
+	if (word & ~named || !*separator)
+		text_format(text, "%s%#" PRIx64, separator, word & ~named);
+}
+
+static bool append_number(struct text *text, const struct value_type *type, uint64_t word)
+{
+	if (type->notation == NOTATION_FLAGS && type->enumeration)
+		append_flags(text, type->enumeration, narrowed(word, type->size));
+	else if (type->notation == NOTATION_OCTAL)
+		text_format(text, "%#" PRIo64, narrowed(word, type->size));
+	else if (type->notation && type->kind == TYPE_UNSIGNED)
+		text_format(text, "%" PRIu64, narrowed(word, type->size));
+	else
+		return false;
+	return true;
+}
+
 /* Returns false if the value has no name, and is to be written as a number. */
 static bool append_pretty(struct text *text, const struct value_type *type, uint64_t word)
 {
-	const char *name = type->kind == TYPE_ENUM ? enumerator_name(type, word) : NULL;
+	const char *name = type->kind == TYPE_ENUM || type->notation == NOTATION_NAMED ?
+				   enumerator_name(type, word) :
+				   NULL;
 
 	if (type->kind == TYPE_BOOL)
 		name = narrowed(word, type->size) ? "true" : "false";
 	if (type->kind == TYPE_POINTER && !word)
 		name = "NULL";
 	if (name) {
-		append_plain(text, name);
+		text_add(text, name);
 		return true;
 	}
-	if (type->kind != TYPE_POINTER || !errno_in(word, UINT64_MAX))
+	if (type->kind != TYPE_POINTER)
+		return append_number(text, type, word);
+	if (!errno_in(word, UINT64_MAX))
 		return false;
-	append(text, "ERR_PTR(");
+	text_format(text, "ERR_PTR(");
 	append_error(text, errno_in(word, UINT64_MAX), true);
-	append(text, ")");
+	text_format(text, ")");
 	return true;
 }
 
@@ -196,29 +180,38 @@ static void append_scalar(struct text *text, const struct value_type *type, uint
 	if (pretty && append_pretty(text, type, word))
 		return;
 	if (type->kind == TYPE_SIGNED || type->kind == TYPE_ENUM)
-		append(text, "%" PRId64, extended(word, type->size));
+		text_format(text, "%" PRId64, extended(word, type->size));
 	else
-		append(text, "%s0x%" PRIx64, type->kind == TYPE_UNKNOWN ? "?" : "",
-		       narrowed(word, type->size));
+		text_format(text, "%s0x%" PRIx64, type->kind == TYPE_UNKNOWN ? "?" : "",
+			    narrowed(word, type->size));
 }
 
 static void append_composite(struct text *text, const struct value *value)
 {
 	const struct value_type *type = value->type;
 
-	append(text, "(%s)[",
-	       type->kind == TYPE_UNION	 ? "UNION" :
-	       type->kind == TYPE_STRUCT ? "STRUCT" :
-					   "INT");
+	text_format(text, "(%s)[",
+		    type->kind == TYPE_UNION  ? "UNION" :
+		    type->kind == TYPE_STRUCT ? "STRUCT" :
+						"INT");
 	for (uint32_t i = 0; i < type_words(type); i++) {
 		if (i == value->count) {
-			append(text, "...");
+			text_format(text, "...");
 			break;
 		}
-		append(text, "%s0x%" PRIx64, i ? ":" : "",
-		       narrowed(value->words[i], type->size - 8 * i));
+		text_format(text, "%s0x%" PRIx64, i ? ":" : "",
+			    narrowed(value->words[i], type->size - 8 * i));
 	}
-	append(text, "]");
+	text_format(text, "]");
+}
+
+static void append_text(struct text *text, const struct value *value)
+{
+	enum notation notation = value->type->notation;
+
+	text_add_escaped(text, value->string, notation != NOTATION_DESCRIBED);
+	if (notation < NOTATION_PATH && strlen(value->string) >= STRING_SIZE - 1)
+		text_add(text, "...");
 }
 
 size_t arguments_size(const struct arguments *arguments)
@@ -299,11 +292,11 @@ void arguments_format(char buffer[ARGS_TEXT_SIZE], const struct arguments *argum
 	for (struct value value; arguments_next(&iterator, &value); separator = ", ") {
 		const struct value_type *type = value.type;
 
-		append_plain(&text, separator);
-		append_plain(&text, value.name);
-		append_plain(&text, "=");
+		text_add(&text, separator);
+		text_add(&text, value.name);
+		text_add(&text, "=");
 		if (style->pretty && value.string)
-			append_string(&text, value.string);
+			append_text(&text, &value);
 		else if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION ||
 			 type_words(type) > 1)
 			append_composite(&text, &value);
@@ -311,7 +304,7 @@ void arguments_format(char buffer[ARGS_TEXT_SIZE], const struct arguments *argum
 			append_scalar(&text, type, value.words[0], style->pretty);
 	}
 	if (iterator.parameter < iterator.prototype->count || iterator.prototype->variadic)
-		append(&text, "%s...", separator);
+		text_format(&text, "%s...", separator);
 }
 
 bool retval_format(char buffer[RETVAL_TEXT_SIZE], uint64_t word, const struct prototype *prototype,
@@ -324,12 +317,12 @@ bool retval_format(char buffer[RETVAL_TEXT_SIZE], uint64_t word, const struct pr
 	if (returns_void(prototype))
 		return false;
 	if (style->hex || (!type && !error))
-		append(&text, "0x%" PRIx64, type ? narrowed(word, type->size) : word);
+		text_format(&text, "0x%" PRIx64, type ? narrowed(word, type->size) : word);
 	else if (!type || (error && style->pretty && type->kind != TYPE_POINTER))
 		append_error(&text, error, style->pretty);
 	else
 		append_scalar(&text, type, word, style->pretty || type->kind == TYPE_BOOL);
 	if (type && type->size > sizeof(word))
-		append(&text, "(trunc)");
+		text_format(&text, "(trunc)");
 	return true;
 }

@@ -10,7 +10,7 @@ struct arguments {
 	uint64_t words[MAX_ARG_WORDS]; /* whole registers */
 	uint32_t count;
 	bool followed; /* the collector fetched strings, and a system call's own arguments */
-	/* By word; NULL where none was fetched. One of STRING_SIZE - 1 bytes may have been cut. */
+	/* By word; NULL where none was fetched. A C string of STRING_SIZE - 1 bytes may be cut. */
 	const char *strings[FETCH_ARGS];
 };
 
@@ -63,6 +63,9 @@ uint64_t retval_error_mask(const struct prototype *prototype);
 
 /* The positive errno that a return register stands for, or 0. `prototype` may be NULL. */
 int retval_error(uint64_t word, const struct prototype *prototype);
+
+/* NULL if the type has none with that value. */
+const char *enumerator_name(const struct value_type *type, uint64_t word);
 
 /* "ENOENT", also for the kernel's internal numbers; NULL for an unknown one. */
 const char *errno_name(int error);

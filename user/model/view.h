@@ -9,6 +9,7 @@
 struct root_test {
 	uint64_t slower_than;
 	int error; /* 0, an errno, or ANY_ERROR */
+	bool marks_origins; /* even without `error` */
 };
 
 static inline bool root_test_is_set(const struct root_test *test)

@@ -22,7 +22,7 @@ static int encode(const struct keeper *self, const struct waiting_root *root, ui
 	int error = recorder_create(&recorder, &options, &self->info);
 
 	if (!error) {
-		waiting_root_record(root, recorder);
+		waiting_root_send(root, true, recorder_input(recorder));
 		recorder_put(recorder, &(struct event){ .kind = EVENT_END, .at.time = end });
 	}
 	error = recorder_destroy(recorder) ?: error;
@@ -97,31 +97,18 @@ void keeper_put(struct keeper *self, const struct event *event)
 		keeper_save_running(self, self->latest);
 }
 
-static int by_start(const void *left, const void *right, void *unused)
-{
-	uint64_t a = held_root_first(&(*(struct waiting_root *const *)left)->held)->at.time;
-	uint64_t b = held_root_first(&(*(struct waiting_root *const *)right)->held)->at.time;
-
-	return (a > b) - (a < b);
-}
-
 void keeper_save_running(struct keeper *self, uint64_t time)
 {
-	autofree ARRAY(struct waiting_root *) due = {};
+	autofree struct waiting_root_list running = waiting_roots_list(&self->roots);
 	const struct event so_far = { .kind = EVENT_TASK_END, .at.time = MAX(self->latest, time) };
 	uint64_t now = clock_now();
 
 	self->latest = so_far.at.time;
 	rate_limit_forget(&self->rate_limit, now);
-	map_each(entry, &self->roots.by_stack) {
-		struct waiting_root *root = entry->value;
-
-		if (!root->name && held_root_passes(&root->held, &so_far, &self->test, true))
-			*array_add(&due) = root;
-	}
-	array_sort(&due, by_start, NULL);
-	/* One that was refused can try again later, so it leaves tokens for newer ones. */
-	array_each(root, &due) {
+	array_each(root, &running) {
+		if ((*root)->name || !held_root_passes(&(*root)->held, &so_far, &self->test, true))
+			continue;
+		/* One that was refused can try again later, so it leaves tokens for newer ones. */
 		if (rate_limit_take(&self->rate_limit, waiting_root_owner(*root), (*root)->refused,
 				    now))
 			save(self, *root, self->latest);

@@ -1,9 +1,10 @@
 /* Saves each root call that passes a test as a recording of its own, within a rate and a size. */
 #pragma once
 
-#include "monitor/rate_limit.h"
-#include "monitor/roots.h"
+#include "base/rate_limit.h"
+#include "filter/waiting_roots.h"
 #include "monitor/spool.h"
+#include "recording/recorder.h"
 
 enum keep_outcome { KEEP_SAVED, KEEP_RATE_LIMITED, KEEP_TOO_LONG, KEEP_FAILED, KEEP_OUTCOMES };
 

@@ -20,15 +20,20 @@ static char *labels_of(const struct stats_reading *reading)
 	autofree char *name = escaped(reading->overflow ? "(overflow)" :
 				      cgroup		? cgroup->name :
 							  cgroup_label(NULL));
+	char *labels = must_format("function=\"%s\",container=\"%s\"", function, name);
 
-	if (!cgroup || !*cgroup->pod)
-		return must_format("function=\"%s\",container=\"%s\"", function, name);
+	if (cgroup && *cgroup->pod) {
+		autofree char *pod = escaped(cgroup->pod);
+		autofree char *namespace = escaped(cgroup->namespace);
 
-	autofree char *pod = escaped(cgroup->pod);
-	autofree char *namespace = escaped(cgroup->namespace);
+		must_append(&labels, ",pod=\"%s\",namespace=\"%s\"", pod, namespace);
+	}
+	if (reading->group) {
+		autofree char *value = escaped(reading->group->label);
 
-	return must_format("function=\"%s\",container=\"%s\",pod=\"%s\",namespace=\"%s\"", function,
-			   name, pod, namespace);
+		must_append(&labels, ",by=\"%s\"", value);
+	}
+	return labels;
 }
 
 static int compare_labels(const void *labels, const void *series)

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
-#include "monitor/thread.h"
+#include "base/thread.h"
 
 #define REQUEST_TIMEOUT (10 * NS_PER_SECOND)
 #define LONGEST_SILENCE (30 * NS_PER_SECOND)

@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "monitor/thread.h"
+#include "base/thread.h"
 
 #define MOST_UNWRITTEN (32 << 20)
 #define LAST_WAIT_SECONDS 5

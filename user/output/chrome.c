@@ -81,6 +81,12 @@ static void put_argument(struct chrome_printer *self, const char *key, const cha
 		json_put_string(self->to.writer, argument_key(self, key), text);
 }
 
+static void put_shown(struct chrome_printer *self, const struct step *step)
+{
+	self->in_arguments |= json_put_readings(
+		self->to.writer, self->in_arguments ? "," : JSON_KEY("args") "{", step);
+}
+
 static void end_event(struct chrome_printer *self)
 {
 	writer_puts(self->to.writer, self->in_arguments ? "}}" : "}");
@@ -174,6 +180,7 @@ static void open_slice(struct chrome_printer *self, struct track *track, const s
 	begin_slice_event(self, "B", timeline, step);
 	put_argument(self, JSON_KEY("args"),
 		     step_format_values(step, &self->to.values, self->text));
+	put_shown(self, step);
 	if (!parent && step->at.task.cgroup)
 		put_argument(self, JSON_KEY("container"), step->at.task.cgroup->label);
 	end_event(self);
@@ -219,6 +226,8 @@ static void close_slice(struct chrome_printer *self, struct track *track, const 
 		put_microseconds(writer, JSON_KEY("dur"), end - start);
 	put_argument(self, JSON_KEY("retval"),
 		     step_format_values(step, &self->to.values, self->text));
+	put_shown(self, step);
+	put_argument(self, JSON_KEY("origin"), origin_names[step->origin]);
 	put_argument(self, JSON_KEY("incomplete"), gap_names[step->gap]);
 	if (step->timed && step->duration != end - start)
 		json_put_number(writer, argument_key(self, JSON_KEY("duration_ns")),

@@ -123,7 +123,7 @@ static bool is_drawn(const struct call_tree *tree, const struct path *path)
 	return pixels(tree, path->total) >= NARROWEST;
 }
 
-static void put_group(const struct canvas *canvas, const struct group *group, uint64_t start)
+static void put_group(const struct canvas *canvas, const struct tree_group *group, uint64_t start)
 {
 	const struct path *top = &group->path;
 	bool named = tree_names_groups(canvas->tree);
@@ -146,7 +146,7 @@ static void put_group(const struct canvas *canvas, const struct group *group, ui
 	}
 }
 
-static uint32_t rows_of(const struct call_tree *tree, const struct group *group)
+static uint32_t rows_of(const struct call_tree *tree, const struct tree_group *group)
 {
 	const struct path *top = &group->path;
 	uint32_t depth = 0;

@@ -4,7 +4,7 @@
 #include "model/columns.h"
 #include "output/graph_line.h"
 
-#define LINE_SIZE (ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX)
+#define LINE_SIZE (2 * ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX)
 #define COMM_WIDTH 16
 #define TID_WIDTH 7
 
@@ -64,7 +64,7 @@ static void put_call(const struct flat_printer *self, const struct step *step)
 				  ")");
 	if (step->site)
 		out = put_caller(put_literal(out, " <-"), step->site);
-	writer->at = put_literal(out, "\n");
+	writer->at = put_literal(graph_put_shown(out, step, &self->values), "\n");
 	if (!step->backtrace)
 		return;
 

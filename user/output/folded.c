@@ -3,7 +3,7 @@
 #include "output/report_columns.h"
 
 static void print_group(struct writer *writer, const struct call_tree *tree,
-			const struct group *group)
+			const struct tree_group *group)
 {
 	bool named = tree_names_groups(tree);
 	const struct path *top = &group->path;

@@ -7,8 +7,8 @@
 #define MAX_INDENT 8192
 #define USUAL_INDENT 64 /* blanks of a constant length compile to a few stores */
 /* Columns, indent, arguments, and a comment with a name, a site, two source lines and a label. */
-#define LINE_SIZE                                                                     \
-	(MAX_INDENT + ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX + 3 * SOURCE_LINE_SIZE + \
+#define LINE_SIZE                                                                         \
+	(MAX_INDENT + 3 * ARGS_TEXT_SIZE + 4 * FUNCTION_NAME_MAX + 3 * SOURCE_LINE_SIZE + \
 	 4 * CGROUP_LABEL_SIZE)
 
 #define RULE " ------------------------------------------\n"
@@ -206,9 +206,17 @@ out_of_line char *graph_put_values(char *out, const struct step *step,
 	return stpcpy(out, step_format_values(step, style, buffer));
 }
 
+char *graph_put_shown(char *out, const struct step *step, const struct value_style *style)
+{
+	if (!step || !step->readings)
+		return out;
+	readings_format(out, step->readings, step->function, style->pretty);
+	return out + strlen(out);
+}
+
 static bool has_result(const struct step *close)
 {
-	return step_has_values(close) || close->origin;
+	return step_has_values(close) || close->origin || close->readings;
 }
 
 static char *put_result(char *out, const struct graph_style *style, const struct step *close)
@@ -219,7 +227,7 @@ static char *put_result(char *out, const struct graph_style *style, const struct
 			&style->values);
 	if (!close->origin)
 		return out;
-	out = stpcpy(out, close->origin == ORIGIN_HERE ? " (origin" : " (at or beneath");
+	out = stpcpy(put_literal(out, " ("), origin_names[close->origin]);
 	if (close->function->defined.file)
 		out = put_source_line(put_literal(out, ": "), &close->function->defined,
 				      style->full_source_path);
@@ -280,6 +288,7 @@ static out_of_line char *put_annotations(char *out, const struct graph_style *st
 		out = put_where(out, style, &open->site->where);
 	if (style->containers && !open->depth && open->at.task.cgroup)
 		out = put_container(out, open->at.task.cgroup);
+	out = graph_put_shown(graph_put_shown(out, open, &style->values), close, &style->values);
 	/* An empty comment is taken back. */
 	return out == comment ? out - strlen(BEGIN_COMMENT) : put_literal(out, " */");
 }
@@ -303,7 +312,7 @@ void graph_put_opening(struct graph_lines *lines, const struct step *open, const
 	if (step_has_values(open))
 		out = graph_put_values(out, open, &lines->style.values);
 	out = close ? put_literal(out, ");") : put_literal(out, ") {");
-	if (lines->annotates || (close ? has_result(close) : open->gap))
+	if (lines->annotates || open->readings || (close ? has_result(close) : open->gap))
 		out = put_annotations(out, &lines->style, open, close);
 	else if (open->frame != FRAME_CALL)
 		out = put_literal(put_mark(put_literal(out, BEGIN_COMMENT), open), " */");
@@ -337,7 +346,8 @@ static out_of_line void put_closer(struct graph_lines *lines, const struct step 
 		out = put_name(put_literal(out, " /* "), &lines->style, close->function);
 		if (has_result(close))
 			out = put_result(out, &lines->style, close);
-		out = put_literal(put_mark(out, close), " */");
+		out = put_literal(
+			graph_put_shown(put_mark(out, close), close, &lines->style.values), " */");
 	}
 	end_line(lines, out);
 }

@@ -40,6 +40,9 @@ void graph_lines_deinit(struct graph_lines *lines);
 /* Writes the values of a step that has some at `out`, and returns the end. */
 char *graph_put_values(char *out, const struct step *step, const struct value_style *style);
 
+/* Likewise for " a=1 b=2", the values of --show. `step` may be NULL, or have none. */
+char *graph_put_shown(char *out, const struct step *step, const struct value_style *style);
+
 void graph_put_header(struct graph_lines *lines);
 void graph_put_loss(struct writer *writer, const struct step *loss);
 void graph_put_step(struct graph_lines *lines, const struct step *step);

@@ -62,6 +62,16 @@ static void put_result(struct jsonl_printer *self, const struct step *close,
 		json_put_string(writer, JSON_KEY("retval"), retval);
 	if (close->error)
 		json_put_number(writer, JSON_KEY("errno"), close->error);
+	if (close->origin)
+		json_put_string(writer, JSON_KEY("origin"), origin_names[close->origin]);
+}
+
+static void put_shown(struct writer *writer, const struct step *open, const struct step *close)
+{
+	bool any = json_put_readings(writer, JSON_KEY("show") "{", open);
+
+	if (json_put_readings(writer, any ? "," : JSON_KEY("show") "{", close) || any)
+		writer_puts(writer, "}");
 }
 
 static void end_line(struct jsonl_printer *self, const struct totals *totals)
@@ -118,6 +128,7 @@ static void close_frame(struct jsonl_printer *self, struct track *track, const s
 	if (arguments && *arguments)
 		json_put_string(writer, JSON_KEY("args"), arguments);
 	put_result(self, close, &cost);
+	put_shown(writer, &frame->opener, close);
 	if (called) {
 		json_put_string(writer, JSON_KEY("file"), called->file);
 		json_put_number(writer, JSON_KEY("line"), called->line);

@@ -81,12 +81,12 @@ static void print_histogram(struct writer *writer, const struct histogram *histo
 
 void latency_print(struct writer *writer, const struct latency *latency, bool hide_empty)
 {
-	array_each(each, &latency->containers) {
-		writer_format(writer, "%s# container: %s\n",
-			      each == latency->containers.at ? "" : "\n", (*each)->label);
-		print_histogram(writer, &(*each)->histogram, hide_empty);
+	array_each(each, &latency->groups) {
+		writer_format(writer, "%s# %s: %s\n", each == latency->groups.at ? "" : "\n",
+			      latency->grouping.title, each->group->label);
+		print_histogram(writer, &each->histogram, hide_empty);
 	}
-	if (!latency->containers.count)
+	if (!latency->groups.count)
 		print_histogram(writer, &latency->histogram, hide_empty);
 	coverage_print_gaps(writer, &latency->coverage);
 }

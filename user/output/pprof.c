@@ -176,7 +176,8 @@ static void put_sample(struct pprof *self, const struct call_tree *tree, const s
 	put_item(self, samples, &sample);
 }
 
-static void put_group(struct pprof *self, const struct call_tree *tree, const struct group *group)
+static void put_group(struct pprof *self, const struct call_tree *tree,
+		      const struct tree_group *group)
 {
 	Pprof__Tag comm = PPROF__TAG__INIT, tid = PPROF__TAG__INIT, container = PPROF__TAG__INIT,
 		   *tags[3];

@@ -41,27 +41,32 @@ static int time_width(const struct profile *profile)
 	return MAX(width, (int)strlen(" Total (us)"));
 }
 
-static int container_width(const struct profile *profile)
+static const char *group_title(const struct profile *profile)
 {
-	size_t width = strlen("Container");
+	return profile->grouping.by_container ? "Container" : profile->grouping.title ?: "";
+}
+
+static int group_width(const struct profile *profile)
+{
+	size_t width = strlen(group_title(profile));
 
 	array_each(row, &profile->rows)
-		width = MAX(width, strlen((*row)->container ?: ""));
+		width = MAX(width, (*row)->group ? strlen((*row)->group->label) : 0);
 	return (int)width;
 }
 
 void profile_print_table(struct writer *writer, const struct profile *profile, bool errors)
 {
 	bool incomplete = profile->coverage.incomplete;
-	int width = time_width(profile), label_width = container_width(profile);
+	int width = time_width(profile), label_width = group_width(profile);
 
 	writer_puts(writer, "#");
 	for (int i = 0; i < TIMES; i++)
 		writer_format(writer, "%*s", width, time_columns[i].title);
 	writer_format(writer, " %10s%s%s", "Count", errors ? "     Errors" : "",
 		      incomplete ? " Incomplete" : "");
-	if (profile->by_container)
-		writer_format(writer, "   %-*s", label_width, "Container");
+	if (profile->grouping.title)
+		writer_format(writer, "   %-*s", label_width, group_title(profile));
 	writer_puts(writer, "   Function\n");
 
 	array_each(each, &profile->rows) {
@@ -83,8 +88,8 @@ void profile_print_table(struct writer *writer, const struct profile *profile, b
 			writer_format(writer, " %10s", "-");
 		if (incomplete)
 			writer_format(writer, " %10" PRIu64, row->incomplete);
-		if (row->container)
-			writer_format(writer, "   %-*s", label_width, row->container);
+		if (row->group)
+			writer_format(writer, "   %-*s", label_width, row->group->label);
 		writer_format(writer, "   %s%s\n", row->function->label, frame_marks[row->kind]);
 	}
 	coverage_print_gaps(writer, &profile->coverage);
@@ -98,22 +103,25 @@ static void put_figure(struct writer *writer, const char *key, uint64_t number, 
 		writer_format(writer, ",\"%s\":null", key);
 }
 
-static void put_json_row(struct writer *writer, const struct profile_row *row, bool errors,
-			 const struct totals *totals)
+static void put_json_row(struct writer *writer, const struct profile *profile,
+			 const struct profile_row *row, bool errors)
 {
 	struct times times = times_of(row);
 
 	json_put_string(writer, "{\"function\":", row->function ? row->function->label : "?");
 	json_put_string(writer, JSON_KEY("frame"), frame_kind_names[row->kind]);
-	if (row->container)
-		json_put_string(writer, JSON_KEY("container"), row->container);
+	if (profile->grouping.by_container)
+		json_put_string(writer, JSON_KEY("container"),
+				row->group ? row->group->label : "?");
+	if (profile->grouping.title)
+		json_put_group(writer, JSON_KEY("by"), row->group);
 	put_figure(writer, "count", row->count, true);
 	/* Without durations, the total and the self time are 0 and the other times null. */
 	for (int i = 0; i < TIMES; i++)
 		put_figure(writer, time_columns[i].key, times.at[i], i < 2 || row->durations.count);
 	put_figure(writer, "errors", row->errors, errors && row->kind == FRAME_CALL);
 	put_figure(writer, "incomplete", row->incomplete, true);
-	losses_put_json(writer, JSON_KEY("lost"), totals);
+	losses_put_json(writer, JSON_KEY("lost"), &profile->coverage.totals);
 	writer_puts(writer, "}");
 }
 
@@ -124,15 +132,12 @@ void profile_print_json(struct writer *writer, const struct profile *profile, bo
 	writer_puts(writer, "[");
 	array_each(row, &profile->rows) {
 		writer_puts(writer, row == profile->rows.at ? "\n" : ",\n");
-		put_json_row(writer, *row, errors, totals);
+		put_json_row(writer, profile, *row, errors);
 	}
 	/* An empty array would say that nothing was called. */
 	if (!profile->rows.count && losses_exist(totals)) {
-		const struct profile_row unknown = { .container =
-							     profile->by_container ? "?" : NULL };
-
 		writer_puts(writer, "\n");
-		put_json_row(writer, &unknown, errors, totals);
+		put_json_row(writer, profile, &(struct profile_row){}, errors);
 	}
 	writer_puts(writer, "\n]\n");
 }

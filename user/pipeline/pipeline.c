@@ -5,11 +5,13 @@
 #include "base/claims.h"
 #include "fgraph_text/text_reader.h"
 #include "filter/event_filter.h"
+#include "filter/root_counter.h"
 #include "live/dry_run.h"
 #include "output/losses.h"
 #include "pipeline/saving.h"
 #include "recording/player.h"
 #include "stack/threshold.h"
+#include "stack/wrappers.h"
 
 #define STATUS_INTERRUPTED 130
 
@@ -31,7 +33,8 @@ static int create_source(struct pipeline *self)
 	const char *path = request->files.input;
 
 	if (!path) {
-		self->source = live_create(&request->live, functions, &request->scope, &self->code);
+		self->source =
+			live_create(&request->live, functions, &request->scope, &self->binder);
 		return 0;
 	}
 	if (request->live.command)
@@ -55,6 +58,9 @@ static int create_source(struct pipeline *self)
 int pipeline_open(struct pipeline *self, const struct request *request)
 {
 	*self = (struct pipeline){ request };
+	self->binder = (struct binder){ &request->expressions, &request->functions, &self->code,
+					.keeps_terms = request->files.record ||
+						       request->live.collector.stats_room };
 
 	int error = create_source(self);
 	struct source *source = self->source;
@@ -62,6 +68,8 @@ int pipeline_open(struct pipeline *self, const struct request *request)
 	if (error)
 		return error;
 	self->view = request_view(request, &source->info.view);
+	if (request->files.input && expressions_exist(&request->expressions))
+		binder_use_file(&self->binder, self->input.name, &source->info);
 	error = source->prepare(source, &self->view, request_needs(request, &self->view));
 	return error ?:
 		       request_check(request, &self->view, source->info.supplies, self->input.name);
@@ -73,6 +81,7 @@ int pipeline_close(struct pipeline *self, int error)
 
 	int status = self->source ? self->source->destroy(self->source) : 0;
 
+	binder_deinit(&self->binder);
 	reader_deinit(&self->input);
 	code_deinit(&self->code);
 	return error == -EINTR ? STATUS_INTERRUPTED : status ?: error ? STATUS_FAILURE : 0;
@@ -84,7 +93,7 @@ int pipeline_pump(struct source *source, struct event_sink *out, const int *stop
 
 	if (result)
 		return result;
-	while (!*stop && (result = source->read(source, out)) > 0) {
+	while (!*stop && !source->enough && (result = source->read(source, out)) > 0) {
 		if (out->idle)
 			out->idle(out);
 	}
@@ -99,21 +108,56 @@ int pipeline_attach(struct pipeline *self)
 	return self->source->attach(self->source, pipeline_pump);
 }
 
-int pipeline_send_events(struct pipeline *self, struct event_sink *sink, const int *stop)
+static int send_filtered(struct pipeline *self, struct event_sink *sink, const int *stop)
 {
 	const struct function_filters *functions = &self->request->functions;
 	const struct scope *scope = &self->request->scope;
 	const struct trace_info *info = &self->source->info;
+
+	if (info->supplies & HAS_OWN_FILTERS || event_filter_is_needless(functions, scope))
+		return pipeline_pump(self->source, sink, stop);
+	sink = event_filter_create(functions, scope, info->is_text, sink);
+
+	int error = pipeline_pump(self->source, sink, stop) ?: event_filter_check_containers(sink);
+
+	event_filter_destroy(sink);
+	return error;
+}
+
+int pipeline_send_events(struct pipeline *self, struct event_sink *sink, const int *stop)
+{
+	const struct request *request = self->request;
+	cleanup(root_counter_deinit) struct root_counter counter = {
+		.out = sink,
+		self->view.root_test,
+		self->view.no_sleep_time,
+		request->count,
+		&self->uncounted,
+		&self->source->enough,
+	};
 	int error = pipeline_attach(self);
 
 	if (error)
 		return error < 0 ? error : 0;
-	if (info->supplies & HAS_OWN_FILTERS || event_filter_is_needless(functions, scope))
-		return pipeline_pump(self->source, sink, stop);
-	sink = event_filter_create(functions, scope, info->is_text, sink);
-	error = pipeline_pump(self->source, sink, stop) ?: event_filter_check_containers(sink);
-	event_filter_destroy(sink);
-	return error;
+	if (request->count)
+		sink = root_counter_init(&counter);
+	if (!expressions_exist(&request->expressions))
+		return send_filtered(self, sink, stop);
+	sink = judge_create(&self->binder, self->view.no_sleep_time, &self->judged, sink);
+	error = send_filtered(self, sink, stop);
+	judge_destroy(sink);
+	return error ?: request->files.input ? binder_report(&self->binder, true) : 0;
+}
+
+struct grouping pipeline_grouping(struct pipeline *self)
+{
+	const struct expressions *asked = &self->request->expressions;
+
+	return (struct grouping){ asked->by_container,
+				  asked->by	      ? asked->by->text :
+				  asked->by_container ? "container" :
+							NULL,
+				  &self->code.groups };
 }
 
 int pipeline_send_steps(struct pipeline *self, struct step_sink *sink, int *stop)
@@ -123,13 +167,16 @@ int pipeline_send_steps(struct pipeline *self, struct step_sink *sink, int *stop
 	const struct reconstructor_options rebuild = {
 		.inline_frames = view->debug.mode != INLINE_OFF && shown != SHOWS_NOTHING,
 		.backtraces = view->stack || view->call_graph,
+		.readings = shown == SHOWS_VALUES,
 		.no_sleep_time = view->no_sleep_time,
 		.values = shown == SHOWS_VALUES ? view->values : (struct value_style){},
 	};
 
+	if (view->values.pretty && shown == SHOWS_VALUES && !self->request->keeps_wrappers)
+		sink = wrapper_folder_create(sink);
 	if (view->threshold)
 		sink = threshold_create(view->threshold, sink);
-	if (view->by_task || root_test_is_set(&view->root_test))
+	if (view->by_task || root_test_is_set(&view->root_test) || view->root_test.marks_origins)
 		sink = root_gate_create(&view->root_test, NULL, &self->roots, sink);
 	self->reconstructor = reconstructor_create(&rebuild, sink);
 	self->totals = reconstructor_totals(self->reconstructor);
@@ -157,16 +204,36 @@ int pipeline_print_plan(const struct pipeline *self)
 	return writer_destroy(writer) ?: error;
 }
 
+static void print_verdicts(const struct pipeline *self)
+{
+	const struct request *request = self->request;
+	const struct root_totals *roots = &self->roots;
+	bool tested = root_test_is_set(&self->view.root_test);
+	uint64_t kept = tested ? roots->kept : MIN(self->judged.kept, request->count ?: UINT64_MAX);
+	uint64_t rejected = self->totals->rejected + self->judged.rejected + self->uncounted +
+			    roots->seen - roots->kept;
+	uint64_t undecided = roots->undecided + self->judged.undecided;
+	uint64_t failed_reads = self->totals->failed_reads + self->judged.failed_reads;
+
+	if (tested || (request->expressions.where.count && !request->live.collector.no_records))
+		notice("kept %" PRIu64 " of %" PRIu64 " %scalls", kept, kept + rejected,
+		       tested || !filters_judge_each_call(&request->functions) ? "root " : "");
+	if (undecided)
+		notice("%" PRIu64 " root calls lost their entry or exit, and could not be judged",
+		       undecided);
+	if (failed_reads)
+		notice("%" PRIu64
+		       " read%s failed in expressions, at a bad pointer or a page that was "
+		       "not in memory; such a value shows as ?, and makes its comparison false",
+		       failed_reads, failed_reads == 1 ? "" : "s");
+}
+
 static void print_totals(const struct pipeline *self)
 {
 	const struct root_totals *roots = &self->roots;
 	autofree char *line = losses_describe(self->totals);
 
-	if (root_test_is_set(&self->view.root_test))
-		notice("kept %" PRIu64 " of %" PRIu64 " root calls", roots->kept, roots->seen);
-	if (roots->undecided)
-		notice("%" PRIu64 " root calls lost their entry or exit, and could not be judged",
-		       roots->undecided);
+	print_verdicts(self);
 	if (roots->omitted_calls)
 		notice("%" PRIu64 " calls in very long roots are left out, to bound memory; depth= "
 		       "or -T make roots shorter",
@@ -186,7 +253,8 @@ static bool shows_addresses(const struct pipeline *self)
 		(view->stack ? HAS_BACKTRACES : 0) |
 		(view->retaddr || view->tracer == TRACER_FUNCTION ? HAS_RAW_VALUES : 0);
 
-	return self->request->shown == SHOWS_VALUES && self->source->info.supplies & shown;
+	return self->request->expressions.by || (self->request->shown == SHOWS_VALUES &&
+						 self->source->info.supplies & (shown | HAS_TERMS));
 }
 
 static int write_result(struct pipeline *self, sink_factory *create_sink)

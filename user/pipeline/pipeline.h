@@ -3,6 +3,7 @@
 
 #include "base/reader.h"
 #include "base/writer.h"
+#include "expression/judge.h"
 #include "pipeline/request.h"
 #include "stack/reconstructor.h"
 #include "stack/root_gate.h"
@@ -19,6 +20,9 @@ struct pipeline {
 	struct reconstructor *reconstructor;
 	const struct totals *totals; /* final at STEP_END */
 	struct root_totals roots;
+	struct binder binder;
+	struct judge_totals judged;
+	uint64_t uncounted; /* roots that failed their test on the way to --count */
 
 	/* For the sink of pipeline_run(). */
 	void *context;
@@ -45,6 +49,9 @@ int pipeline_attach(struct pipeline *pipeline);
 /* These send the filtered trace until it ends or `*stop` is set. The second takes over `sink`. */
 int pipeline_send_events(struct pipeline *pipeline, struct event_sink *sink, const int *stop);
 int pipeline_send_steps(struct pipeline *pipeline, struct step_sink *sink, int *stop);
+
+/* What the request splits a result by. */
+struct grouping pipeline_grouping(struct pipeline *pipeline);
 
 /* For --dry-run. */
 int pipeline_print_plan(const struct pipeline *pipeline);

@@ -9,6 +9,8 @@ void request_deinit(struct request *self)
 	patterns_deinit(&self->functions.traced);
 	patterns_deinit(&self->functions.never);
 	patterns_deinit(&self->functions.hidden);
+	patterns_deinit(&self->live.triggers);
+	expressions_deinit(&self->expressions);
 	strings_deinit(&self->scope.comms);
 	strings_deinit(&self->scope.cgroups.paths);
 	strings_deinit(&self->scope.cgroups.containers);
@@ -51,6 +53,8 @@ struct view request_view(const struct request *self, const struct view *brought)
 	if (brought->debug.mode == INLINE_OFF && !self->given.debug.mode && !view.debug.vmlinux)
 		view.debug.mode = INLINE_OFF;
 
+	view.root_test.marks_origins = brought->root_test.error && !self->given.root_test.error;
+	view.containers |= self->expressions.by_container;
 	view.srcline |= view.full_source_path;
 	values->retval |= values->hex;
 	if (values->pretty && !values->args && !values->retval)
@@ -61,7 +65,7 @@ struct view request_view(const struct request *self, const struct view *brought)
 	return view;
 }
 
-#define NEEDS 16
+#define NEEDS 18
 
 /* A message is about a file, and takes its name. Without one, a lack goes unmentioned. */
 struct needs {
@@ -111,6 +115,8 @@ static struct needs list_needs(const struct request *self, const struct view *vi
 		  WARNING(true, "kernel stacks", "record with --stack") },
 		{ view->call_graph, HAS_ALL_BACKTRACES },
 		{ values->args && values->pretty, HAS_STRINGS },
+		{ expressions_exist(&self->expressions), HAS_TERMS },
+		{ self->files.last, HAS_TIMES, REFUSAL("time column", "--last") },
 		{ view->root_test.error || (record && values->retval), HAS_DEFINITIONS },
 	} };
 }

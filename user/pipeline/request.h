@@ -14,17 +14,22 @@ struct files {
 	const char *output;
 	const char *record;
 	uint64_t max_size; /* of the recording; 0 for the default */
+	uint64_t last; /* for a flight recorder: how much of the past it keeps; else 0 */
 };
 
 struct request {
 	struct function_filters functions;
 	struct scope scope;
+	struct expressions expressions;
+	uint32_t count; /* of the roots to keep; 0 for no limit */
 	struct live_options live;
 	struct files files;
 	struct view view;
 	struct view given; /* a member is not 0 if the command line sets it, even to off */
 	enum shown shown;
 	bool replays_view; /* it takes all of a file's view, and not just the notation of values */
+	bool keeps_wrappers; /* even under --pretty, as its frames must match an earlier reading's
+			      */
 	bool dry_run;
 };
 

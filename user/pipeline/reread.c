@@ -35,6 +35,7 @@ static int read_again(struct rereader *rereader, struct step_sink *sink, bool va
 	autoclose int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
 
 	request.shown = SHOWS_VALUES;
+	request.keeps_wrappers = true;
 	request.view.debug.lines = true;
 	request.view.values.args |= values;
 	request.view.values.retval |= values;

@@ -1,19 +1,24 @@
 /* Saves a source's events as a recording on their way to a sink. */
 #include "pipeline/saving.h"
 
+#include "filter/held_root.h"
 #include "recording/chunk_writer.h"
-#include "recording/held_root.h"
 
 struct pending_root {
 	struct held_root held;
 	bool too_long; /* to hold, so it is saved untested; a replay applies the test again */
 };
 
+static bool has_room(const struct saving *self)
+{
+	return self->flight || recorder_has_room(self->recorder);
+}
+
 static void release(struct saving *self, struct pending_root *root, bool save)
 {
 	array_each(held, &root->held.events) {
-		if (save && recorder_has_room(self->recorder))
-			recorder_put(self->recorder, held);
+		if (save && has_room(self))
+			self->store->put(self->store, held);
 		if (save)
 			self->ticks_until = held->at.time + TICKS_AFTER_EVENTS;
 	}
@@ -53,7 +58,7 @@ static void save_tested(struct saving *self, const struct event *event)
 	if (event_has_stack(event->kind))
 		hold(self, event);
 	else if (event->kind != EVENT_TICK || event->at.time < self->ticks_until)
-		recorder_put(self->recorder, event);
+		self->store->put(self->store, event);
 }
 
 /* What cannot be saved is not shown either, so that a replay prints what this run prints. */
@@ -64,19 +69,21 @@ static void put_event(struct event_sink *sink, const struct event *event)
 	bool final = event->kind == EVENT_END ||
 		     (event->kind == EVENT_LOSS && event->loss == LOSS_GUARD);
 
-	if (!final && !recorder_has_room(self->recorder)) {
+	if (!final && !has_room(self)) {
 		self->unsaved += event->kind == EVENT_ENTRY ? 1 : event->lost_calls;
 		return;
 	}
 	if (unlikely(event->kind == EVENT_END && *self->stop)) {
 		end = *event;
-		end.early_end = recorder_ran_out_of_room(self->recorder) ? END_NO_ROOM : END_FAILED;
+		end.early_end = self->recorder && recorder_ran_out_of_room(self->recorder) ?
+					END_NO_ROOM :
+					END_FAILED;
 		event = &end;
 	}
 	if (root_test_is_set(&self->test))
 		save_tested(self, event);
 	else
-		recorder_put(self->recorder, event);
+		self->store->put(self->store, event);
 	self->out->put(self->out, event);
 }
 
@@ -90,8 +97,16 @@ int saving_init(struct saving *self, struct source *source, const struct view *v
 
 	*self = (struct saving){ { put_event }, out, stop, .test = view->root_test };
 	info.view = *view;
-	return chunk_writer_claim(files->record, self) ?:
-		       recorder_create(&self->recorder, &options, &info);
+
+	int error = chunk_writer_claim(files->record, self) ?:
+			    files->last ?
+			    flight_create(&self->flight, &options, &info, files->last) :
+			    recorder_create(&self->recorder, &options, &info);
+
+	if (!error)
+		self->store =
+			files->last ? flight_input(self->flight) : recorder_input(self->recorder);
+	return error;
 }
 
 int saving_deinit(struct saving *self)
@@ -102,5 +117,5 @@ int saving_deinit(struct saving *self)
 		release(self, entry->value, false);
 	map_deinit(&self->roots, free);
 	claims_release(self);
-	return recorder_destroy(self->recorder);
+	return recorder_destroy(self->recorder) ?: flight_destroy(self->flight);
 }

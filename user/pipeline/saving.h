@@ -2,13 +2,15 @@
 #pragma once
 
 #include "pipeline/request.h"
-#include "recording/recorder.h"
+#include "recording/flight.h"
 
 struct saving {
 	struct event_sink sink;
 	struct event_sink *out;
 	const int *stop;
-	struct recorder *recorder;
+	struct recorder *recorder; /* one of these two is NULL */
+	struct flight *flight;
+	struct event_sink *store; /* its input */
 	uint64_t unsaved; /* calls that came after the recording was full */
 
 	/* Under a root test, each root is held until it returns, and saved only if it passes. */

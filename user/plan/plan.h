@@ -15,6 +15,7 @@ struct probe_point {
 	uint8_t roles; /* those in effect */
 	uint8_t link;
 	bool fentry_reaches;
+	bool judged; /* see TAG_JUDGED */
 };
 
 struct plan {

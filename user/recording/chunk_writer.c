@@ -176,6 +176,20 @@ void chunk_write(struct chunk_writer *self, const struct chunk *chunk, uint64_t 
 	append(self, chunk->packed.at, chunk->packed.count);
 }
 
+void chunk_write_end(struct chunk_writer *self, const struct event *end, uint64_t calls_before)
+{
+	autofree struct bytes raw = {};
+
+	put_number(&raw, end->at.time);
+	if (end->early_end)
+		put_number(&raw, to_disk(disk_ends, end->early_end));
+
+	struct chunk chunk = chunk_pack(self, CHUNK_END, &raw);
+
+	chunk_write(self, &chunk, calls_before);
+	free(chunk.packed.at);
+}
+
 uint64_t chunk_writer_free_space(const struct chunk_writer *self)
 {
 	struct statvfs space;

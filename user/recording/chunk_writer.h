@@ -34,6 +34,8 @@ int chunk_writer_deinit(struct chunk_writer *writer);
 
 struct chunk chunk_pack(struct chunk_writer *writer, enum chunk_kind kind, const struct bytes *raw);
 void chunk_write(struct chunk_writer *writer, const struct chunk *chunk, uint64_t calls_before);
+/* `end` is the EVENT_END. */
+void chunk_write_end(struct chunk_writer *writer, const struct event *end, uint64_t calls_before);
 
 /* How much more may be written without filling the file system. */
 uint64_t chunk_writer_free_space(const struct chunk_writer *writer);

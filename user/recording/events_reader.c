@@ -191,6 +191,7 @@ static void read_entry(struct decoding *self, uint8_t operation)
 	event->site = NULL;
 	event->arguments = NULL;
 	event->backtrace = NULL;
+	event->readings = NULL;
 	event->tail_call = false;
 }
 
@@ -210,6 +211,7 @@ static void read_exit(struct decoding *self, uint8_t operation)
 	event->function = level->at[--level->count];
 	send_on(self, level, EVENT_EXIT);
 	event->has_retval = false;
+	event->readings = NULL;
 }
 
 /* An event whose only field is a function. */
@@ -276,14 +278,47 @@ static out_of_line bool read_fields(struct decoding *self, enum sized_kind kind)
 	return false;
 }
 
-/* Skips unknown kinds, and the fields after those that we know. No detail has a kind yet. */
+/* A string of eight bytes is stored as a number too. */
+static void read_readings(struct decoding *self)
+{
+	union readings_buffer *buffer = &self->reader->readings;
+	struct cursor *in = &self->operations;
+
+	readings_clear(buffer);
+	while (in->at < in->end) {
+		uint32_t term = get_below(in, MAX_TERMS);
+		uint64_t flags = get_number(in), number = get_signed(in);
+		size_t size = flags & READING_IS_NUMBER ? 0 : number;
+
+		if (size > MIN(TERM_TEXT_SIZE, (size_t)(in->end - in->at)))
+			size = cursor_fail(in);
+		(flags & READING_IS_NUMBER ? readings_add(buffer, term, &number, sizeof(number)) :
+					     readings_add(buffer, term, in->at, size))
+			->shown = flags & READING_SHOWN;
+		in->at += size;
+	}
+	self->event.readings = &buffer->readings;
+}
+
+static bool read_detail(struct decoding *self, enum detail_on_disk kind)
+{
+	switch (kind) {
+	case DISK_READINGS:
+		read_readings(self);
+		return true;
+	}
+	return false;
+}
+
+/* Skips unknown kinds, and the fields after those that we know. */
 static out_of_line void read_sized(struct decoding *self, uint8_t operation)
 {
 	struct cursor rest = self->operations;
-	enum sized_kind kind = get_below(&rest, ID_LIMIT);
+	uint32_t kind = get_below(&rest, ID_LIMIT);
 
 	self->operations = get_section(&rest);
-	if ((operation & OP_MASK) == OP_DETAIL || !read_fields(self, kind)) {
+	if (!((operation & OP_MASK) == OP_DETAIL ? read_detail(self, kind) :
+						   read_fields(self, kind))) {
 		self->reader->skipped |= !rest.bad && !(operation & OP_OPTIONAL);
 		if (operation & OP_TIMED)
 			advance_time(self);

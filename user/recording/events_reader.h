@@ -11,6 +11,7 @@ struct events_reader {
 	struct open_calls open;
 	ARRAY(struct task) tasks;
 	struct backtrace *backtrace;
+	union readings_buffer readings;
 	uint64_t calls; /* entries sent */
 	uint64_t latest; /* time */
 	bool skipped; /* something that only a newer version knows, and that the user would miss */

@@ -148,6 +148,23 @@ static void put_arguments(struct bytes *out, const struct arguments *arguments)
 	}
 }
 
+static void put_readings(struct events_writer *self, const struct readings *readings)
+{
+	readings_each(reading, readings)
+	{
+		bool is_number = reading->size == sizeof(reading->number);
+
+		put_number(&self->fields, reading->term);
+		put_number(&self->fields, (reading->shown ? READING_SHOWN : 0) |
+						  (is_number ? READING_IS_NUMBER : 0));
+		put_signed(&self->fields, is_number ? (int64_t)reading->number : reading->size);
+		put_bytes(&self->fields, reading->text, is_number ? 0 : reading->size);
+	}
+	put_operation(self, OP_DETAIL);
+	put_number(&self->operations, DISK_READINGS);
+	put_section(&self->operations, &self->fields);
+}
+
 static void put_entry(struct events_writer *self, const struct event *event)
 {
 	struct bytes *out = &self->operations;
@@ -199,6 +216,8 @@ void events_write(struct events_writer *self, const struct event *event)
 		put_open_calls(self, stack);
 		put_state(self, event);
 	}
+	if (unlikely(event->readings))
+		put_readings(self, event->readings);
 	switch (event->kind) {
 	case EVENT_ENTRY:
 		*array_add(level) = event->function;
@@ -228,6 +247,7 @@ void events_write(struct events_writer *self, const struct event *event)
 	case EVENT_TICK:
 		return put_timed(self, OP_TICK, event);
 	case EVENT_COMMENT:
+	case EVENT_SNAPSHOT:
 	case EVENT_END:
 		break;
 	}

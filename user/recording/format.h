@@ -42,6 +42,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 enum chunk_kind { CHUNK_INFO = 1, CHUNK_NAMES, CHUNK_EVENTS, CHUNK_END };
 
 #define CHUNK_SIZE (1 << 20) /* the most that we write, before compression */
+#define CHUNK_MARGIN (256 << 10) /* more than one event and the names that it brings can take */
 #define CHUNK_SIZE_LIMIT (8 << 20) /* the most that we read */
 #define ID_LIMIT (1 << 22)
 
@@ -68,6 +69,13 @@ enum sized_kind {
 	SIZED_LOSS,
 };
 
+/* The kinds of OP_DETAIL. */
+enum detail_on_disk { DISK_READINGS = 1 };
+
+/* Of one reading. */
+#define READING_SHOWN 1
+#define READING_IS_NUMBER 2
+
 #define OP_MASK 0x0f
 #define OP_HAS_VALUES 0x10 /* an entry's arguments, or an exit's return value */
 #define OP_HAS_SLEPT 0x20
@@ -84,9 +92,14 @@ static const enum loss disk_losses[] = { LOSS_RING_FULL, LOSS_NO_SLOT, LOSS_TOO_
 static const enum early_end disk_ends[] = { END_ON_TIME, END_CUT_SHORT, END_NO_ROOM, END_FAILED };
 static const enum context disk_contexts[] = { CONTEXT_TASK, CONTEXT_SOFTIRQ, CONTEXT_HARDIRQ,
 					      CONTEXT_NMI };
-static const enum type_kind disk_types[] = { TYPE_UNKNOWN,  TYPE_VOID,	 TYPE_SIGNED,
-					     TYPE_UNSIGNED, TYPE_BOOL,	 TYPE_ENUM,
-					     TYPE_POINTER,  TYPE_STRUCT, TYPE_UNION };
+static const enum type_kind disk_types[] = { TYPE_UNKNOWN, TYPE_VOID,	TYPE_SIGNED,  TYPE_UNSIGNED,
+					     TYPE_BOOL,	   TYPE_ENUM,	TYPE_POINTER, TYPE_STRUCT,
+					     TYPE_UNION,   TYPE_STRING, TYPE_IPV6 };
+static const enum notation disk_notations[] = { NOTATION_PLAIN, NOTATION_DECIMAL,  NOTATION_OCTAL,
+						NOTATION_NAMED, NOTATION_FLAGS,	   NOTATION_STRING,
+						NOTATION_PATH,	NOTATION_DESCRIBED };
+
+#define NOTATION_SHIFT 8 /* in the number that has a type's kind */
 
 #define from_disk(table, number, unknown) \
 	((number) < ARRAY_SIZE(table) ? (table)[number] : (unknown))
@@ -110,6 +123,8 @@ ON_DISK(MAX_PARAMETERS, 32);
 ON_DISK(MAX_ARG_WORDS, 12);
 ON_DISK(FETCH_ARGS, 6);
 ON_DISK(STRING_SIZE, 128);
+ON_DISK(MAX_TERMS, 32);
+ON_DISK(TERM_TEXT_SIZE, 256);
 ON_DISK(LONGEST_STRING, 4096);
 ON_DISK(UNKNOWN_COUNT, UINT64_MAX);
 ON_DISK(ANY_ERROR, 4096);

@@ -13,6 +13,7 @@ static const struct {
 	{ "has_retvals", HAS_RETVALS },
 	{ "has_sleep_times", HAS_SLEEP_TIMES },
 	{ "has_backtraces", HAS_BACKTRACES },
+	{ "has_terms", HAS_TERMS },
 };
 
 static void put_pair(struct bytes *out, const char *name, const char *value)

@@ -59,6 +59,8 @@ static void read_enumeration(struct names_reader *self, struct cursor *in, uint3
 		enumeration->values[enumeration->count] =
 			(struct enumerator){ name, get_signed(in) };
 	}
+	for (uint32_t i = 0; i < count && in->at < in->end; i++)
+		enumeration->values[i].mask = get_number(in);
 	if (!in->bad)
 		*array_item(&self->enumerations, number) = enumeration;
 }
@@ -68,8 +70,11 @@ static struct value_type get_type(struct names_reader *self, struct cursor *in)
 	uint64_t kind = get_number(in);
 	uint32_t size = get_below(in, LARGEST_TYPE);
 
-	return (struct value_type){ from_disk(disk_types, kind, TYPE_UNKNOWN), size,
-				    get_reference(self->enumerations, in) };
+	return (struct value_type){
+		from_disk(disk_types, kind % (1 << NOTATION_SHIFT), TYPE_UNKNOWN), size,
+		get_reference(self->enumerations, in),
+		from_disk(disk_notations, kind >> NOTATION_SHIFT, NOTATION_PLAIN)
+	};
 }
 
 static struct prototype *get_prototype(struct names_reader *self, struct cursor *in)
@@ -92,12 +97,29 @@ static struct prototype *get_prototype(struct names_reader *self, struct cursor 
 	return prototype;
 }
 
+static const struct term *get_terms(struct names_reader *self, struct cursor *in, uint32_t count)
+{
+	struct term *terms = count ? code_alloc(self->code, count * sizeof(*terms)) : NULL;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const char *key = get_string(in), *label = get_string(in);
+
+		terms[i].key = code_name(self->code, key);
+		terms[i].label = *label ? code_name(self->code, label) : NULL;
+		terms[i].type = get_type(self, in);
+		terms[i].at_exit = get_number(in);
+	}
+	return terms;
+}
+
 static void read_function(struct names_reader *self, struct cursor *in, uint32_t number)
 {
 	const char *name = get_string(in), *module = get_string(in);
 	struct source_line defined = get_source_line(self, in);
 	struct prototype *prototype = get_prototype(self, in), *syscall = get_prototype(self, in);
 	uint64_t own_errors = in->at < in->end ? get_number(in) : 0;
+	uint32_t term_count = in->at < in->end ? get_below(in, MAX_TERMS + 1) : 0;
+	const struct term *terms = get_terms(self, in, term_count);
 
 	if (in->bad)
 		return;
@@ -108,6 +130,10 @@ static void read_function(struct names_reader *self, struct cursor *in, uint32_t
 	if (prototype && !function->prototype) {
 		prototype->syscall = syscall;
 		function->prototype = prototype;
+	}
+	if (!function->term_count) {
+		function->terms = terms;
+		function->term_count = term_count;
 	}
 	if (defined.file)
 		function->defined = defined;

@@ -37,6 +37,8 @@ static void put_enumeration(struct names_writer *self, const struct enumeration 
 		put_string(&self->record, enumeration->values[i].name);
 		put_signed(&self->record, enumeration->values[i].value);
 	}
+	for (uint32_t i = 0; i < enumeration->count; i++)
+		put_number(&self->record, enumeration->values[i].mask);
 	end_record(self, NAME_ENUMERATION);
 }
 
@@ -51,7 +53,9 @@ static void put_enumerations(struct names_writer *self, const struct prototype *
 
 static void put_type(struct names_writer *self, const struct value_type *type)
 {
-	put_number(&self->record, to_disk(disk_types, type->kind));
+	put_number(&self->record,
+		   to_disk(disk_types, type->kind) | to_disk(disk_notations, type->notation)
+							     << NOTATION_SHIFT);
 	put_number(&self->record, type->size);
 	put_number(&self->record, (uintptr_t)map_get(&self->others, (uintptr_t)type->enumeration));
 }
@@ -66,6 +70,19 @@ static void put_prototype(struct names_writer *self, const struct prototype *pro
 	for (uint32_t i = 0; i < prototype->count; i++) {
 		put_string(&self->record, prototype->parameters[i].name);
 		put_type(self, &prototype->parameters[i].type);
+	}
+}
+
+static void put_terms(struct names_writer *self, const struct function *function)
+{
+	put_number(&self->record, function->term_count);
+	for (uint32_t i = 0; i < function->term_count; i++) {
+		const struct term *term = &function->terms[i];
+
+		put_string(&self->record, term->key);
+		put_string(&self->record, term->label);
+		put_type(self, &term->type);
+		put_number(&self->record, term->at_exit);
 	}
 }
 
@@ -91,21 +108,26 @@ uint32_t names_put_function(struct names_writer *self, const struct function *fu
 
 	/* Describe it again if more is known now: it was only a caller, or has since failed. */
 	if (written->number && written->prototype == function->prototype &&
-	    written->file == function->defined.file && written->own_errors == function->own_errors)
+	    written->file == function->defined.file &&
+	    written->own_errors == function->own_errors && written->terms == function->terms)
 		return written->number;
 	*written = (struct written_function){ written->number ?: ++self->last_function,
 					      function->prototype, function->defined.file,
-					      function->own_errors };
+					      function->own_errors, function->terms };
 	put_module(self, function->module);
 	put_enumerations(self, function->prototype);
+	for (uint32_t i = 0; i < function->term_count; i++)
+		put_enumeration(self, function->terms[i].type.enumeration);
 	put_number(&self->record, written->number);
 	put_string(&self->record, function->name);
 	put_string(&self->record, function->module);
 	put_source_line(&self->record, &function->defined);
 	put_prototype(self, function->prototype);
 	put_prototype(self, function->prototype ? function->prototype->syscall : NULL);
-	if (function->own_errors)
+	if (function->own_errors || function->term_count)
 		put_number(&self->record, function->own_errors);
+	if (function->term_count)
+		put_terms(self, function);
 	end_record(self, NAME_FUNCTION);
 	return written->number;
 }

@@ -10,6 +10,7 @@ struct written_function {
 	const struct prototype *prototype;
 	const char *file;
 	uint64_t own_errors;
+	const struct term *terms;
 };
 
 /* All zeroes, with `module_id` set, is the start. */

@@ -207,7 +207,7 @@ static int finish(struct source *source, struct event_sink *out, int error, bool
 	progress_end();
 	end->kind = EVENT_END;
 	end->at.time = MAX(end->at.time, self->events.latest);
-	if (!self->ended)
+	if (!self->ended && !source->enough)
 		end->early_end = stopped || error ? END_FAILED : END_CUT_SHORT;
 	out->put(out, end);
 	if (self->gaps > GAPS_REPORTED)

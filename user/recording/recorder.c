@@ -5,13 +5,12 @@
 #include "recording/chunk_writer.h"
 #include "recording/events_writer.h"
 
-/* More than one event and the names that it brings can take. */
-#define CHUNK_MARGIN (256 << 10)
 /* For the last event, its names twice over, the final losses and the chunks' headers. */
 #define ROOM_FOR_THE_END (24 << 10)
 #define LEAST_CHUNK 2048
 
 struct recorder {
+	struct event_sink input;
 	struct recorder_options options;
 	struct chunk_writer file;
 	struct names_writer names;
@@ -73,11 +72,22 @@ static void next_chunk(struct recorder *self)
 			       "the file system of the recording is nearly full");
 }
 
+static void put_event(struct event_sink *input, const struct event *event)
+{
+	recorder_put(container_of(input, struct recorder, input), event);
+}
+
+struct event_sink *recorder_input(struct recorder *self)
+{
+	return &self->input;
+}
+
 int recorder_create(struct recorder **out, const struct recorder_options *options,
 		    const struct trace_info *info)
 {
 	struct recorder *self = *out = NEW(struct recorder);
 
+	self->input.put = put_event;
 	self->options = *options;
 	self->names = (struct names_writer){ options->module_id, options->context };
 	self->events.names = &self->names;
@@ -117,10 +127,7 @@ static void finish(struct recorder *self, const struct event *end)
 	flush(self);
 	array_each(chunk, &self->repeated)
 		chunk_write(&self->file, chunk, self->calls);
-	put_number(&self->scratch, end->at.time);
-	if (end->early_end)
-		put_number(&self->scratch, to_disk(disk_ends, end->early_end));
-	write_chunk(self, CHUNK_END, &self->scratch);
+	chunk_write_end(&self->file, end, self->calls);
 }
 
 void recorder_put(struct recorder *self, const struct event *event)

@@ -28,3 +28,4 @@ bool recorder_has_room(const struct recorder *recorder);
 /* Whether that is for the size limit or the disk's, and not for an error. */
 bool recorder_ran_out_of_room(const struct recorder *recorder);
 void recorder_put(struct recorder *recorder, const struct event *event);
+struct event_sink *recorder_input(struct recorder *recorder);

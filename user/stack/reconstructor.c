@@ -153,6 +153,8 @@ static out_of_line void open_call(struct reconstructor *self, const struct event
 	}
 	if (self->options.backtraces)
 		step.backtrace = event->backtrace;
+	if (unlikely(event->readings) && self->options.readings)
+		step.readings = event->readings;
 	stack->last = event->at;
 	rejoin_put(&self->out, &step);
 }
@@ -235,6 +237,8 @@ static out_of_line void close_call(struct reconstructor *self, const struct even
 	step.written |= event->written;
 	time_call(self, frame, event, &step);
 	add_result(self, event, &step);
+	if (unlikely(event->readings) && self->options.readings)
+		step.readings = event->readings;
 	self->totals.calls += frame->gap == GAP_NONE || frame->implied;
 	stack->last = event->at;
 	rejoin_put(&self->out, &step);
@@ -306,6 +310,7 @@ static out_of_line void put_rare_event(struct reconstructor *self, const struct 
 	case EVENT_ENTRY:
 	case EVENT_EXIT:
 	case EVENT_OPEN_CALL:
+	case EVENT_SNAPSHOT:
 		break;
 	case EVENT_END:
 		self->totals.early_end = event->early_end;
@@ -317,6 +322,8 @@ static out_of_line void put_rare_event(struct reconstructor *self, const struct 
 		self->totals.calls += event->counted_in_kernel.calls;
 		self->totals.unfinished += event->counted_in_kernel.unfinished;
 		self->totals.lost[LOSS_NO_EXIT] += event->counted_in_kernel.no_exit;
+		self->totals.rejected = event->counted_in_kernel.rejected;
+		self->totals.failed_reads = event->counted_in_kernel.failed_reads;
 		self->totals.final = true;
 		pass_on(self, event, STEP_END);
 	}

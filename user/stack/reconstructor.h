@@ -6,6 +6,7 @@
 struct reconstructor_options {
 	bool inline_frames;
 	bool backtraces;
+	bool readings;
 	bool no_sleep_time;
 	struct value_style values; /* which values to pass on; the sinks format them */
 };

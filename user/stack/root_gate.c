@@ -125,7 +125,7 @@ static void put_step(struct step_sink *sink, const struct step *step)
 
 	step_queue_add(&root->steps, step, ++self->serial);
 	self->added++;
-	if (self->test.error)
+	if (self->test.error || self->test.marks_origins)
 		self->origin = origin_finder_put(&root->finder, step, self->serial, self->losses);
 	if (step->kind == STEP_OPEN && !step->depth)
 		root->start = step->at.time;

@@ -43,6 +43,8 @@ static void pack(struct step_queue *self, const struct held_step *steps, size_t 
 			append(&raw, step->text, strlen(step->text) + 1);
 		if (step->backtrace)
 			append(&raw, step->backtrace, backtrace_size(step->backtrace));
+		if (step->readings)
+			append(&raw, step->readings, step->readings->size);
 		step_release(step);
 	}
 
@@ -82,6 +84,10 @@ static void unpack(const struct step_pack *packed, void (*take)(void *, struct h
 		if (held->step.backtrace) {
 			held->step.backtrace = (struct backtrace *)at;
 			at += backtrace_size(held->step.backtrace);
+		}
+		if (held->step.readings) {
+			held->step.readings = (struct readings *)at;
+			at += held->step.readings->size;
 		}
 		take(context, held);
 	}

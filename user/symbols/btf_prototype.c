@@ -90,8 +90,8 @@ static const struct enumeration *enumeration_of(struct kernel_btf *types, const 
 	return enumeration;
 }
 
-static struct value_type value_type_of(struct kernel_btf *types, const struct btf *btf, uint32_t id,
-				       struct code *code)
+struct value_type kernel_btf_value_type(struct kernel_btf *types, const struct btf *btf,
+					uint32_t id, struct code *code)
 {
 	const struct btf_type *type = plain_type(btf, id);
 	struct value_type value = { TYPE_UNKNOWN, size_of(type), NULL };
@@ -120,38 +120,34 @@ static bool is_buffer_name(const char *name)
 	       strstr(name, "val") == name + 3 /* optval */;
 }
 
-static enum fetch_kind fetch_kind_of(const struct btf *btf, uint32_t id, const char *parameter)
+static bool is_c_string(const struct btf *btf, uint32_t id, const char *parameter)
 {
-	static const struct {
-		const char *name;
-		enum fetch_kind kind;
-	} named[] = {
-		{ "file", FETCH_FILE },
-		{ "path", FETCH_PATH },
-		{ "dentry", FETCH_DENTRY },
-		{ "filename", FETCH_FILENAME },
-	};
 	const struct btf_type *pointer = plain_type(btf, id);
+	const struct btf_type *target = btf_is_ptr(pointer) ? plain_type(btf, pointer->type) : NULL;
 
-	if (!btf_is_ptr(pointer))
-		return FETCH_NOTHING;
+	if (!target || strcmp(btf__name_by_offset(btf, target->name_off), "char") != 0)
+		return false;
 
-	const struct btf_type *target = plain_type(btf, pointer->type);
-	const char *name = btf__name_by_offset(btf, target->name_off);
+	const struct btf_type *qualifier = btf__type_by_id(btf, pointer->type);
 
-	if (btf_is_int(target) && strcmp(name, "char") == 0) {
-		const struct btf_type *qualifier = btf__type_by_id(btf, pointer->type);
+	while (btf_is_mod(qualifier) && !btf_is_const(qualifier))
+		qualifier = btf__type_by_id(btf, qualifier->type);
+	return btf_is_const(qualifier) && !is_buffer_name(parameter);
+}
 
-		while (btf_is_mod(qualifier) && !btf_is_const(qualifier))
-			qualifier = btf__type_by_id(btf, qualifier->type);
-		return btf_is_const(qualifier) && !is_buffer_name(parameter) ? FETCH_STRING :
-									       FETCH_NOTHING;
+static const char *type_name_of(const struct btf *btf, uint32_t id)
+{
+	const struct btf_type *type = plain_type(btf, id);
+
+	if (btf_is_ptr(type)) {
+		type = plain_type(btf, type->type);
+		if (btf_is_func_proto(type))
+			return FUNCTION_TYPE;
+		return btf_is_struct(type) ? btf__name_by_offset(btf, type->name_off) : "";
 	}
-	for (size_t i = 0; btf_is_struct(target) && i < ARRAY_SIZE(named); i++) {
-		if (strcmp(name, named[i].name) == 0)
-			return named[i].kind;
-	}
-	return FETCH_NOTHING;
+	for (type = btf__type_by_id(btf, id); btf_is_mod(type);)
+		type = btf__type_by_id(btf, type->type);
+	return btf_is_typedef(type) ? btf__name_by_offset(btf, type->name_off) : "";
 }
 
 struct prototype *kernel_btf_prototype(struct kernel_btf *types, const struct btf *btf, uint32_t id,
@@ -162,7 +158,10 @@ struct prototype *kernel_btf_prototype(struct kernel_btf *types, const struct bt
 	struct prototype *prototype =
 		code_alloc(code, sizeof(*prototype) + count * sizeof(prototype->parameters[0]));
 
-	prototype->result = value_type_of(types, btf, signature->type, code);
+	prototype->result = kernel_btf_value_type(types, btf, signature->type, code);
+	prototype->btf = btf;
+	prototype->result_id = signature->type;
+	prototype->result_name = type_name_of(btf, signature->type);
 	prototype->variadic = count < btf_vlen(signature);
 	prototype->count = count;
 	for (uint32_t i = 0; i < count; i++) {
@@ -171,8 +170,10 @@ struct prototype *kernel_btf_prototype(struct kernel_btf *types, const struct bt
 
 		prototype->parameters[i] = (struct parameter){
 			.name = name,
-			.type = value_type_of(types, btf, from->type, code),
-			.fetch = fetch_kind_of(btf, from->type, name),
+			.type = kernel_btf_value_type(types, btf, from->type, code),
+			.fetch = is_c_string(btf, from->type, name) ? FETCH_STRING : FETCH_NOTHING,
+			.type_id = from->type,
+			.type_name = type_name_of(btf, from->type),
 		};
 	}
 	return prototype;
@@ -200,9 +201,17 @@ void kernel_btf_parameter(struct kernel_btf *types, const char *declaration, str
 		{ "unsigned int", { TYPE_UNSIGNED, 4 } },
 		{ "unsigned long", { TYPE_UNSIGNED, 8 } },
 	};
+	parameter->declaration = declaration = code_name(code, declaration);
+
 	bool constant = take_word(&declaration, "const ");
 	const char *star = strchr(declaration, '*');
 
+	parameter->type_name = star ? "" : declaration;
+	if (star && !star[1] && take_word(&declaration, "struct ")) {
+		autofree char *tag = must_strndup(declaration, strcspn(declaration, " *"));
+
+		parameter->type_name = code_name(code, tag);
+	}
 	if (star) {
 		/* mount(2) and a few others declare their strings without const. */
 		bool text = constant || strstr(parameter->name, "name") ||
@@ -224,7 +233,7 @@ void kernel_btf_parameter(struct kernel_btf *types, const char *declaration, str
 	int kind = take_word(&declaration, "enum ") ? BTF_KIND_ENUM : BTF_KIND_TYPEDEF;
 	int id = btf__find_by_name_kind(types->vmlinux, declaration, kind);
 
-	parameter->type = id > 0 ? value_type_of(types, types->vmlinux, id, code) :
+	parameter->type = id > 0 ? kernel_btf_value_type(types, types->vmlinux, id, code) :
 				   (struct value_type){ TYPE_UNSIGNED, sizeof(uint64_t) };
 }
 
@@ -243,11 +252,10 @@ void btf_declarer_deinit(struct btf_declarer *declarer)
 	btf_dump__free(declarer->dump);
 }
 
-void btf_declare(struct btf_declarer *declarer, const struct btf *btf, uint32_t id)
+void btf_declare_as(struct btf_declarer *declarer, const struct btf *btf, uint32_t id,
+		    const char *name)
 {
-	const struct btf_type *signature = btf_function_type(btf, id);
-	LIBBPF_OPTS(btf_dump_emit_type_decl_opts, options,
-		    .field_name = btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off));
+	LIBBPF_OPTS(btf_dump_emit_type_decl_opts, options, .field_name = name);
 
 	/* btf_dump__new() walks all types, so we keep the last one. */
 	if (declarer->btf != btf) {
@@ -255,15 +263,23 @@ void btf_declare(struct btf_declarer *declarer, const struct btf *btf, uint32_t 
 		declarer->dump = btf_dump__new(btf, append_declaration, declarer->writer, NULL);
 		declarer->btf = btf;
 	}
-	btf_dump__emit_type_decl(declarer->dump, signature->type, &options);
+	btf_dump__emit_type_decl(declarer->dump, id, &options);
+}
+
+void btf_declare(struct btf_declarer *declarer, const struct btf *btf, uint32_t id)
+{
+	const struct btf_type *signature = btf_function_type(btf, id);
+
+	btf_declare_as(declarer, btf, signature->type,
+		       btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off));
 	writer_puts(declarer->writer, btf_vlen(signature) ? "(" : "(void");
 	for (uint32_t i = 0; i < btf_vlen(signature); i++) {
 		const struct btf_param *parameter = &btf_params(signature)[i];
 
-		options.field_name = btf__name_by_offset(btf, parameter->name_off);
 		writer_puts(declarer->writer, i ? ", " : "");
 		if (parameter->type)
-			btf_dump__emit_type_decl(declarer->dump, parameter->type, &options);
+			btf_declare_as(declarer, btf, parameter->type,
+				       btf__name_by_offset(btf, parameter->name_off));
 		else
 			writer_puts(declarer->writer, "...");
 	}

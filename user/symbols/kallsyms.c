@@ -20,8 +20,8 @@ static bool is_wanted_variable(const char *name)
 {
 	/* _etext is no code to arm64's linker. */
 	static const char *const names[] = {
-		"_etext",    "bpf_prog_active",	 "kill_ftrace_graph", "preempt_dynamic_mode",
-		"runqueues", "syscalls_metadata"
+		"_etext",    "bpf_prog_active",	  "kill_ftrace_graph", "preempt_dynamic_mode",
+		"runqueues", "syscalls_metadata", "gfpflag_names"
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {

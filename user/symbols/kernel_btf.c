@@ -2,6 +2,7 @@
 #include "symbols/kernel_btf.h"
 
 #include <bpf/btf.h>
+#include <glob.h>
 
 #define BTF_FOLDER "/sys/kernel/btf/"
 
@@ -29,6 +30,9 @@ void kernel_btf_deinit(struct kernel_btf *types)
 {
 	map_deinit(&types->modules, module_btf_destroy);
 	map_deinit(&types->enumerations, NULL);
+	array_each(btf, &types->every_module)
+		btf__free(*btf);
+	array_release(&types->every_module);
 	btf__free(types->vmlinux);
 	types->vmlinux = NULL;
 }
@@ -112,6 +116,23 @@ const struct btf *kernel_btf_of(struct kernel_btf *types, const struct kallsyms 
 	return module->btf;
 }
 
+void kernel_btf_read_every_module(struct kernel_btf *types)
+{
+	cleanup(globfree) glob_t files = {};
+
+	if (!types->has_every_module)
+		glob(BTF_FOLDER "*", 0, NULL, &files);
+	types->has_every_module = true;
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		struct btf *btf = strcmp(files.gl_pathv[i], BTF_FOLDER "vmlinux") != 0 ?
+					  btf__parse_raw_split(files.gl_pathv[i], types->vmlinux) :
+					  NULL;
+
+		if (btf)
+			*array_add(&types->every_module) = btf;
+	}
+}
+
 int kernel_btf_function(const struct kernel_btf *types, const char *name)
 {
 	return btf__find_by_name_kind(types->vmlinux, name, BTF_KIND_FUNC);
@@ -131,36 +152,36 @@ int kernel_btf_size(const struct kernel_btf *types, const char *structure)
 	return type ? (int)type->size : -ENOENT;
 }
 
-/* Looks inside anonymous members too. Adds the member's place to `*bits`. */
-static const struct btf_member *find_member(const struct btf *btf, const struct btf_type *type,
-					    const char *path, uint32_t *bits)
+struct btf_field btf_find_field(const struct btf *btf, const struct btf_type *type,
+				const char *path)
 {
 	size_t length = strcspn(path, ".");
 
 	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
-		const struct btf_member *found = &btf_members(type)[i];
-		const char *name = btf__name_by_offset(btf, found->name_off);
+		const struct btf_member *member = &btf_members(type)[i];
+		const char *name = btf__name_by_offset(btf, member->name_off);
+		struct btf_field found = { member->type, 0, btf_member_bitfield_size(type, i) };
 
 		if (*name && (strncmp(name, path, length) != 0 || name[length]))
 			continue;
 		if (!*name || path[length])
-			found = find_member(btf, btf__type_by_id(btf, found->type),
-					    *name ? path + length + 1 : path, bits);
-		if (found) {
-			*bits += btf_member_bit_offset(type, i);
+			found = btf_find_field(
+				btf, btf__type_by_id(btf, btf_plain_id(btf, member->type)),
+				*name ? path + length + 1 : path);
+		if (found.type) {
+			found.offset += btf_member_bit_offset(type, i);
 			return found;
 		}
 	}
-	return NULL;
+	return (struct btf_field){};
 }
 
 int kernel_btf_offset(const struct kernel_btf *types, const char *structure, const char *member)
 {
 	const struct btf *btf = types->vmlinux;
-	uint32_t bits = 0;
+	struct btf_field field = btf_find_field(btf, find_struct(btf, structure), member);
 
-	return find_member(btf, find_struct(btf, structure), member, &bits) ? (int)bits / 8 :
-									      -ENOENT;
+	return field.type ? (int)field.offset / 8 : -ENOENT;
 }
 
 int64_t kernel_btf_per_cpu_offset(const struct kernel_btf *types, const char *variable)
@@ -183,11 +204,9 @@ bool kernel_btf_member_is(const struct kernel_btf *types, const char *structure,
 			  const char *type_name)
 {
 	const struct btf *btf = types->vmlinux;
-	const struct btf_member *found =
-		find_member(btf, find_struct(btf, structure), member, &(uint32_t){ 0 });
-	const struct btf_type *type = found ? btf__type_by_id(btf, found->type) : NULL;
+	uint32_t id = btf_find_field(btf, find_struct(btf, structure), member).type;
 
-	return type && strcmp(btf__name_by_offset(btf, type->name_off), type_name) == 0;
+	return strcmp(btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off), type_name) == 0;
 }
 
 int64_t kernel_btf_enumerator(const struct kernel_btf *types, const char *name)

@@ -15,6 +15,8 @@ struct kernel_btf {
 	struct btf *vmlinux;
 	struct map modules; /* struct module_btf, by the address of the name in kallsyms */
 	struct map enumerations;
+	ARRAY(struct btf *) every_module; /* once a search has had to go that far */
+	bool has_every_module;
 };
 
 /* Logs. */
@@ -43,6 +45,21 @@ int64_t kernel_btf_per_cpu_offset(const struct kernel_btf *types, const char *va
 /* Whether the structure has that member, declared with the type or typedef `type_name`. */
 bool kernel_btf_member_is(const struct kernel_btf *types, const char *structure, const char *member,
 			  const char *type_name);
+
+/* In bits. `width` is 0 unless it is a bit-field. */
+struct btf_field {
+	uint32_t type, offset, width;
+};
+
+/* `path` may be as in "a.b". Looks inside anonymous members too. The type is 0 if there is none. */
+struct btf_field btf_find_field(const struct btf *btf, const struct btf_type *structure,
+				const char *path);
+
+/* Reads the BTF of all loaded modules into `every_module`, once. */
+void kernel_btf_read_every_module(struct kernel_btf *types);
+
+struct value_type kernel_btf_value_type(struct kernel_btf *types, const struct btf *btf,
+					uint32_t id, struct code *code);
 
 /* The type that `id` is, without typedefs and qualifiers. */
 uint32_t btf_plain_id(const struct btf *btf, uint32_t id);
@@ -100,6 +117,10 @@ struct btf_declarer {
 };
 
 void btf_declarer_deinit(struct btf_declarer *declarer);
+
+/* Writes a variable of type `id` as C declares it. `name` may be "". */
+void btf_declare_as(struct btf_declarer *declarer, const struct btf *btf, uint32_t id,
+		    const char *name);
 
 /* Writes function `id` as C declares it. */
 void btf_declare(struct btf_declarer *declarer, const struct btf *btf, uint32_t id);

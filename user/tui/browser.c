@@ -153,7 +153,7 @@ static bool ask(struct browser *self, const char *question, char answer[INPUT_SI
 }
 
 /* A second reading, into a tree or an excerpt, that shows its progress and can be stopped. */
-struct reading {
+struct rereading {
 	struct step_sink sink;
 	struct browser *browser;
 	struct call_tree *tree;
@@ -163,7 +163,7 @@ struct reading {
 	int stop;
 };
 
-static void show_progress(struct reading *self)
+static void show_progress(struct rereading *self)
 {
 	autofree char *status =
 		must_format("Reading the trace again: %" PRIu64 "%%; Esc stops",
@@ -181,7 +181,7 @@ static void show_progress(struct reading *self)
 
 static void put_step(struct step_sink *sink, const struct step *step)
 {
-	struct reading *self = container_of(sink, struct reading, sink);
+	struct rereading *self = container_of(sink, struct rereading, sink);
 
 	if (self->stop)
 		return;
@@ -198,7 +198,7 @@ static void put_step(struct step_sink *sink, const struct step *step)
 
 static bool reread(struct browser *self, struct call_tree *tree, struct excerpt *excerpt)
 {
-	struct reading reading = { { put_step }, self, tree, excerpt };
+	struct rereading reading = { { put_step }, self, tree, excerpt };
 
 	self->rereader->read(self->rereader, &reading.sink, excerpt, &reading.stop);
 	if (!reading.finished)

@@ -64,7 +64,7 @@ static void fold(struct view *view, enum fold fold)
 
 static char *format_call(const struct call_view *self, const struct call *call)
 {
-	const char *gap = gap_names[call->gap];
+	const char *gap = gap_names[call->gap] ?: origin_names[call->origin];
 	const char *place = *self->source_lines ? call->place : NULL;
 	autofree char *omitted =
 		call->omitted ?
@@ -78,9 +78,9 @@ static char *format_call(const struct call_view *self, const struct call *call)
 				      must_format("%s(%s)", call->name, call->arguments ?: "") :
 				      must_format("%s%s", call->name, frame_marks[call->kind]);
 
-	return must_format("%s%s%s%s%s%s%s%s%s", head, call->retval ? " = " : "",
+	return must_format("%s%s%s%s%s%s%s%s%s%s", head, call->retval ? " = " : "",
 			   call->retval ?: "", gap ? " (" : "", gap ?: "", gap ? ")" : "",
-			   place ? " " : "", place ?: "", omitted ?: "");
+			   call->shown ?: "", place ? " " : "", place ?: "", omitted ?: "");
 }
 
 static char *format_row(const struct view *view, size_t index, enum colour *colour)

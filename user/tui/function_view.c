@@ -264,7 +264,7 @@ const struct path *function_view_slowest(struct function_view *self)
 	if (!row.link || self->style->chains.mode == CHAINS_FOLDED)
 		return entries_with_paths(&self->entries, row.item->entry)->slowest;
 
-	const struct group *group = row.item->entry->group;
+	const struct tree_group *group = row.item->entry->group;
 	const struct path *slowest = NULL;
 
 	for (const struct path *path = &group->path; (path = path_next(&group->path, path));) {

@@ -1,6 +1,7 @@
 /* The kernel's conventions on arm64. */
 #pragma once
 
+#define MACHINE_NAME "aarch64" /* as uname has it */
 #define SYSCALL_PREFIX "__arm64_sys_"
 #define REGISTER_ARGS 8
 #define RESULT_POINTER_ARGS 0 /* a large result is written through x8, which passes no argument */
@@ -10,6 +11,7 @@
 #define INSTRUCTION_ALIGNMENT 4
 #define RETURN_ADDRESS_SIZE 0 /* that a call leaves on the stack */
 #define PREEMPT_COUNT_IS_PER_CPU false
+#define KERNEL_O_LARGEFILE 0400000
 
 /* ftrace's hook follows `mov x9, x30`, which is a function's first instruction or follows a bti. */
 #define LAST_HOOK_OFFSET 8

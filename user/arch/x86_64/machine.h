@@ -1,6 +1,7 @@
 /* The kernel's conventions on x86-64. */
 #pragma once
 
+#define MACHINE_NAME "x86_64" /* as uname has it */
 #define SYSCALL_PREFIX "__x64_sys_"
 #define REGISTER_ARGS 6
 #define RESULT_POINTER_ARGS 1 /* a large result is written through a hidden first argument */
@@ -10,6 +11,7 @@
 #define INSTRUCTION_ALIGNMENT 1
 #define RETURN_ADDRESS_SIZE 8 /* that a call leaves on the stack */
 #define PREEMPT_COUNT_IS_PER_CPU true
+#define KERNEL_O_LARGEFILE 0100000
 
 /* ftrace's hook is a function's first instruction, or follows an endbr64. */
 #define LAST_HOOK_OFFSET 4

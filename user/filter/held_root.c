@@ -1,9 +1,9 @@
 /* Holds a root call's events until it is known whether they are to be saved. */
-#include "recording/held_root.h"
+#include "filter/held_root.h"
 
 #include "filter/root_test.h"
 
-static void held_event_init(struct event *held, const struct event *event)
+void held_event_init(struct event *held, const struct event *event)
 {
 	*held = *event;
 	if (event->at.task.cgroup)
@@ -12,6 +12,10 @@ static void held_event_init(struct event *held, const struct event *event)
 		held->arguments = arguments_copy(event->arguments);
 	if (event->backtrace)
 		held->backtrace = must_copy(event->backtrace, backtrace_size(event->backtrace));
+	if (event->readings)
+		held->readings = must_copy(event->readings, event->readings->size);
+	if (event->text)
+		held->text = must_strdup(event->text);
 }
 
 void held_event_deinit(const struct event *held)
@@ -20,12 +24,14 @@ void held_event_deinit(const struct event *held)
 		((struct cgroup *)held->at.task.cgroup)->holds--;
 	free((void *)held->arguments);
 	free((void *)held->backtrace);
+	free((void *)held->readings);
+	free((void *)held->text);
 }
 
 void held_root_add(struct held_root *self, const struct event *event)
 {
 	held_event_init(array_add(&self->events), event);
-	if (!event_has_stack(event->kind))
+	if (!event_has_stack(event->kind) || event->kind == EVENT_COMMENT)
 		return;
 	self->open -= self->depths[event->level];
 	self->depths[event->level] = event->depth + event_opens_call(event);
@@ -59,6 +65,10 @@ bool held_root_passes(const struct held_root *self, const struct event *last,
 			      .timed = held_root_is_whole(self, last),
 			      .duration = time_between(first->at.time + slept, last->at.time) };
 
+	if (last->written & WRITTEN_TEXT) {
+		close.timed = last->has_duration;
+		close.duration = last->duration;
+	}
 	if (has_returned(self, last) && last->has_retval)
 		close.error = retval_error(last->retval, last->function->prototype);
 	return root_test_passes(test, &close, first->at.time);

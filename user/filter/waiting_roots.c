@@ -1,5 +1,5 @@
 /* Holds the events of the root calls that are running, within a bound that containers share. */
-#include "monitor/roots.h"
+#include "filter/waiting_roots.h"
 
 #include "base/text.h"
 
@@ -81,7 +81,7 @@ bool waiting_root_shorten(struct waiting_roots *self, struct waiting_root *root)
 			events[kept++] = events[next];
 			continue;
 		}
-		if (events[next].kind != EVENT_LOSS)
+		if (events[next].kind != EVENT_LOSS && events[next].kind != EVENT_COMMENT)
 			kept = leave_out_ended(root, kept, &events[next]);
 		leave_out(root, &events[next]);
 	}
@@ -129,18 +129,22 @@ static bool shorten_longest(struct waiting_roots *self)
 	return shortened;
 }
 
-struct waiting_root *waiting_roots_put(struct waiting_roots *self, const struct event *event)
+bool waiting_roots_take(const struct waiting_roots *self, const struct event *event)
 {
 	/* Only a full ring tells on which stack it lost calls. */
 	bool gap = event->kind == EVENT_LOSS && event->loss == LOSS_RING_FULL;
 
-	if (!event_has_stack(event->kind) && !gap)
+	return event_opens_call(event) ||
+	       ((gap || event_has_stack(event->kind)) && map_get(&self->by_stack, event->stack));
+}
+
+struct waiting_root *waiting_roots_put(struct waiting_roots *self, const struct event *event)
+{
+	if (!waiting_roots_take(self, event))
 		return NULL;
 
 	struct waiting_root *root = map_get(&self->by_stack, event->stack);
 
-	if (!root && !event_opens_call(event))
-		return NULL;
 	if (!root)
 		map_put(&self->by_stack, event->stack, root = NEW(struct waiting_root));
 	held_root_add(&root->held, event);
@@ -149,32 +153,85 @@ struct waiting_root *waiting_roots_put(struct waiting_roots *self, const struct 
 		map_remove(&self->by_stack, event->stack);
 		return root;
 	}
-	if (self->finished > HELD_EVENTS) {
-		while (self->finished > HELD_EVENTS - HELD_EVENTS / 8 && shorten_longest(self))
+
+	size_t limit = self->limit ?: HELD_EVENTS;
+
+	if (self->finished > limit) {
+		while (self->finished > limit - limit / 8 && shorten_longest(self))
 			;
 	}
 	return NULL;
 }
 
-static void put_gap(const struct waiting_root *root, const struct event *next, struct recorder *out)
+struct event *waiting_root_opener(const struct waiting_root *root, uint8_t level, uint16_t depth)
+{
+	struct event *event = root->held.events.at + root->held.events.count - 1;
+
+	while (!event_opens_call(event) || event->level != level || event->depth != depth)
+		event--;
+	return event;
+}
+
+struct waiting_root *waiting_roots_retract(struct waiting_roots *self, uint64_t stack,
+					   uint8_t level, uint16_t depth)
+{
+	struct waiting_root *root = map_get(&self->by_stack, stack);
+	struct held_root *held = &root->held;
+	struct event *event = waiting_root_opener(root, level, depth);
+
+	root->gap_at -= root->gap_at > (size_t)(event - held->events.at);
+	held_event_deinit(event);
+	for (held->events.count--; event < held->events.at + held->events.count; event++) {
+		event[0] = event[1];
+		event->depth -= event->level == level && event->depth;
+	}
+	held->open -= held->depths[level] - depth;
+	held->depths[level] = depth;
+	recount(self, root);
+	if (held->open)
+		return NULL;
+	map_remove(&self->by_stack, stack);
+	return root;
+}
+
+static int by_start(const void *left, const void *right, void *unused)
+{
+	return descending(held_root_first(&(*(struct waiting_root *const *)right)->held)->at.time,
+			  held_root_first(&(*(struct waiting_root *const *)left)->held)->at.time);
+}
+
+struct waiting_root_list waiting_roots_list(const struct waiting_roots *self)
+{
+	struct waiting_root_list list = {};
+
+	map_each(entry, &self->by_stack)
+		*array_add(&list) = entry->value;
+	array_sort(&list, by_start, NULL);
+	return list;
+}
+
+static void put_gap(const struct waiting_root *root, const struct event *next, bool kept,
+		    struct event_sink *out)
 {
 	for (enum loss loss = 0; loss < LOSSES; loss++) {
 		const struct gap_size *gap = &root->missing[loss];
 
-		if (gap->calls || gap->events)
-			recorder_put(out, &(struct event){ .kind = EVENT_LOSS,
-							   .at = next->at,
-							   .loss = loss,
-							   .lost_calls = gap->calls,
-							   .lost_events = gap->events });
+		if ((gap->calls || gap->events) && (kept || loss != LOSS_LEFT_OUT))
+			out->put(out, &(struct event){ .kind = EVENT_LOSS,
+						       .at = next->at,
+						       .stack = next->stack,
+						       .loss = loss,
+						       .lost_calls = gap->calls,
+						       .lost_events = gap->events });
 	}
 }
 
-void waiting_root_record(const struct waiting_root *root, struct recorder *recorder)
+void waiting_root_send(const struct waiting_root *root, bool kept, struct event_sink *out)
 {
 	array_each(held, &root->held.events) {
 		if (held == root->held.events.at + root->gap_at)
-			put_gap(root, held, recorder);
-		recorder_put(recorder, held);
+			put_gap(root, held, kept, out);
+		if (kept || held->kind == EVENT_LOSS)
+			out->put(out, held);
 	}
 }

@@ -6,6 +6,7 @@
 
 /* How many events all roots together may hold. */
 #define HELD_EVENTS 100000
+#define MANY_HELD_EVENTS 2000000 /* where a longer root would have to lose calls */
 
 /* All zeroes is the start. */
 struct held_root {
@@ -15,8 +16,10 @@ struct held_root {
 };
 
 /* Copies an event so that it outlasts put(). */
-void held_root_add(struct held_root *root, const struct event *event);
+void held_event_init(struct event *held, const struct event *event);
 void held_event_deinit(const struct event *held);
+
+void held_root_add(struct held_root *root, const struct event *event);
 /* Frees the events, and keeps the count of open calls. */
 void held_root_clear(struct held_root *root);
 

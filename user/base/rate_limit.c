@@ -1,5 +1,5 @@
 /* Limits recordings a minute, for each container and for the host. */
-#include "monitor/rate_limit.h"
+#include "base/rate_limit.h"
 
 #include "base/alloc.h"
 #include "base/clock.h"

@@ -1,4 +1,4 @@
-/* Starts the monitor's other threads. */
+/* Starts a thread beside the one that collects. */
 #pragma once
 
 #include <pthread.h>
