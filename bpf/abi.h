@@ -197,6 +197,14 @@ struct slot {
 	__u32 tag[MAX_FRAMES];
 };
 
+/* Whether a slot's records may yet be discarded. Those behind the note of a dropped batch never
+ * are. */
+static inline int slot_is_held(const struct slot *slot, __u64 holders_word)
+{
+	return (holders_word & HOLD_UNSEEN) && (slot->batch.records[0].head >> RECORD_KIND_SHIFT &
+						RECORD_KIND_MASK) != RECORD_DROPPED;
+}
+
 /* A value of --by. That of a string is a hash, and the `group_texts` map has the string. */
 enum group_form { BY_NOTHING, BY_NUMBER, BY_TEXT, BY_UNREADABLE, BY_OVERFLOW, BY_CGROUP };
 

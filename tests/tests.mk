@@ -80,7 +80,7 @@ stress:
 	$(SUBMAKE) test-programs
 	$(PYTEST) -n 2 --dist loadgroup -m stress tests
 
-BENCHES ?= cost whole_run jobs memory sites files analysis
+BENCHES ?= cost verdicts whole_run jobs memory sites files analysis
 
 bench:
 	tools/install-packages build guest test
@@ -93,6 +93,7 @@ else
 endif
 
 FUZZ_SECONDS ?= 600
+FUZZ_CORPORA := $(addprefix build/fuzz/,text recording expression)
 FUZZED := $(subst /sanitized/user/,/fuzz/user/,$(filter-out %/main.o,$(SANITIZED)))
 
 build/fuzz/%.o: %.c Makefile | $(GENERATED)
@@ -103,12 +104,12 @@ build/fuzz/%-fuzzer: build/fuzz/tests/fuzz/%.o $(FUZZED)
 
 fuzz:
 	tools/install-packages build test
-	$(SUBMAKE) build/fuzz/text-fuzzer build/fuzz/recording-fuzzer
-	mkdir -p build/fuzz/text build/fuzz/recording
-	$(PYTHON) tests/fuzz/seed.py build/fuzz/text build/fuzz/recording
-	cd build/fuzz && printf '%s\n' text recording | xargs -P 2 -I % sh -c 'nice ./%-fuzzer % \
+	$(SUBMAKE) build/fuzz/text-fuzzer build/fuzz/recording-fuzzer build/fuzz/expression-fuzzer
+	mkdir -p $(FUZZ_CORPORA)
+	$(PYTHON) tests/fuzz/seed.py $(FUZZ_CORPORA)
+	cd build/fuzz && printf '%s\n' text recording expression | xargs -P 2 -I % sh -c 'nice ./%-fuzzer % \
 		-close_fd_mask=2 -max_total_time=$(FUZZ_SECONDS) -timeout=10 >%.log 2>&1'; status=$$?; \
-		grep -a -A40 ERROR text.log recording.log; grep -a ^Done text.log recording.log; exit $$status
+		grep -a -A40 ERROR *.log; grep -a ^Done *.log; exit $$status
 
 C_FILES = $(shell find bpf user vmlinux tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^\#!(/bin/bash|/busybox sh)' .ci tools tests)

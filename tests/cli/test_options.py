@@ -87,7 +87,9 @@ def test_an_option_without_effect_is_refused_with_the_reason(bpfgraph, line, mes
 # A value for each option that would change what a command makes of VERSION_1.
 VALUES = {
     **dict.fromkeys(["graph-funcs", "trace-funcs", "notrace-funcs", "nograph-funcs"], "vfs_read"),
-    **dict.fromkeys(["callees", "learn", "pid", "tid", "cpu", "copies", "depth", "limit"], "1"),
+    **dict.fromkeys(
+        ["callees", "learn", "pid", "tid", "cpu", "copies", "depth", "limit", "count"], "1"
+    ),
     **dict.fromkeys(["save-list", "comm", "cgroup", "container", "vmlinux", "title"], "absent"),
     **dict.fromkeys(["delay", "thresh", "bucket-range", "min-latency", "max-latency"], "500"),
     **dict.fromkeys(["duration", "slower-than"], "1ms"),
@@ -95,6 +97,8 @@ VALUES = {
     "tracer": "function",
     "attach": "auto",
     "by": "container",
+    "where": "cpu == 99",
+    "show": "pid",
     "percent-limit": "20",
     "max-stack": "1",
 }
@@ -107,7 +111,7 @@ def spellings(bpfgraph, command):
     """Each option of a command, and each part of one, with a value if it needs one."""
     whole = ""
     for line in bpfgraph(command, "--help").stdout.splitlines():
-        if option := re.match(r"  (?:-\w,|   ) --([\w-]+)( [A-Z]+ )?", line):
+        if option := re.match(r"  (?:-\w,|   ) --([\w-]+)( [][:A-Z]+ )?", line):
             whole, value = option.groups()
             if whole not in NOT_TRIED and not whole.endswith("-opts") and whole != "keep":
                 value = value and {**VALUES, **OWN_VALUES.get(command, {})}[whole]
@@ -119,7 +123,7 @@ def spellings(bpfgraph, command):
 @pytest.mark.parametrize(
     "line, already_so",
     [
-        ("trace", "noirqs inline args retval pretty retaddr verbose srcline tail by-task"),
+        ("trace", "noirqs inline args retval retaddr verbose srcline tail by-task"),
         ("trace -t function", "noirqs no-inline args pretty tracer by-task"),
         ("profile", "noirqs inline retval"),
         ("latency -T touch_atime", "noirqs no-inline use-bpf depth notrace-funcs"),
@@ -127,8 +131,8 @@ def spellings(bpfgraph, command):
         ("report --tasks", "noirqs no-inline stdio tasks"),
         ("export -f folded", "noirqs inline"),
         ("export -f pprof", "noirqs inline srcline full-source-path"),
-        ("export -f chrome", "noirqs inline args retval pretty"),
-        ("export -f jsonl", "noirqs inline args retval pretty srcline full-source-path"),
+        ("export -f chrome", "noirqs inline args retval"),
+        ("export -f jsonl", "noirqs inline args retval srcline full-source-path"),
     ],
 )
 def test_every_option_acts_or_is_refused(line, already_so, bpfgraph, tmp_path):

@@ -20,6 +20,9 @@ static inline void replay(int file, uint8_t choice)
 		"-gtouch_atime",
 		"-tfunction",
 		"--stack",
+		"--where=ret<0||duration>1us",
+		"--show=arg0",
+		"--count=3",
 	};
 	autofree char *path = must_format("/proc/self/fd/%d", file);
 	char *argv[] = {

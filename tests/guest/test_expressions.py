@@ -162,22 +162,26 @@ def test_random_conditions_agree_in_the_kernel_on_a_recording_and_in_a_model(gue
     random = Random(13)
     numbers = {"count": "u64", "*pos": "s64", "ret": "s64", "uid": "u32", "cpu": "s32"}
     texts = {NAME: NAMES[:2], "comm": ("second", "workload")}
-    conditions = [expressions.condition(random, numbers, texts, 3) for _ in range(20)]
+    at_entry = {name: kind for name, kind in numbers.items() if name != "ret"}
+    conditions = [
+        expressions.condition(random, at_entry if i < 20 else numbers, texts, 3) for i in range(40)
+    ]
+    conditions = conditions[:20] + [each for each in conditions[20:] if "ret" in each[0]][:4]
     expected = [holding(model) for _, model in conditions]
     assert sum(0 < len(each) < 60 for each in expected) >= 10
 
     # The buffer begins with 0 and 1, so as an index a condition is evaluated by the kernel.
-    indexed = [f"((u8 *)buf)[{text}]" for text, _ in conditions]
+    indexed = [f"((u8 *)buf)[{text}]" for text, _ in conditions[:20]]
     rows, _ = shown(
         guest, "-G vfs_write -T vfs_write", [*indexed, *numbers, *texts], "workload writes"
     )
-    assert [[i for i, row in enumerate(rows) if row[key]] for key in indexed] == expected
+    assert [[i for i, row in enumerate(rows) if row[key]] for key in indexed] == expected[:20]
 
     run(guest, "cat /tmp/shown.bpfg >shown.bpfg")
     for (text, _), kept in zip(conditions, expected):
         replay = bpfgraph("-i", guest.share / "shown.bpfg", "--show", "*pos", "--where", text)
         assert places(replay.stdout) == kept, text
-    for (text, _), kept in list(zip(conditions, expected))[:3]:
+    for (text, _), kept in list(zip(conditions, expected))[19:]:
         live = run(guest, f"bpfgraph {WRITE} --show '*pos' --where '{text}' {WORKLOAD}")
         assert places(live.out) == kept, text
 

@@ -7,7 +7,7 @@ import pytest
 from graphtext import Graph, losses, totals
 from helpers import READ, run
 
-OPEN = "-G openat -T do_sys_openat2,'path_*','*lookup*','*permission*',may_open,'*walk*'"
+OPEN = "-G openat -T do_sys_openat2,path_openat,inode_permission,generic_permission,dput"
 
 
 @pytest.mark.also("7.3-arm64")

@@ -86,10 +86,9 @@ static void reads(void)
 	read_times(small_file(), number(0));
 }
 
-/* COUNT ROUNDS: prints the nanoseconds that a read takes, in the quickest round. */
-static void timed_reads(void)
+/* COUNT ROUNDS: prints the nanoseconds that a call of `body` takes, in the quickest round. */
+static void time_rounds(void (*body)(void))
 {
-	int file = small_file();
 	uint64_t best = UINT64_MAX;
 
 	for (long round = 0; round < number(1); round++) {
@@ -97,13 +96,27 @@ static void timed_reads(void)
 
 		uint64_t start = now();
 
-		read_times(file, number(0));
+		for (long times = number(0); times--;)
+			body();
 
 		uint64_t taken = now() - start;
 
 		best = taken < best ? taken : best;
 	}
 	printf("%.2f\n", (double)best / (double)number(0));
+}
+
+static int timed_file;
+
+static void read_once(void)
+{
+	read_times(timed_file, 1);
+}
+
+static void timed_reads(void)
+{
+	timed_file = small_file();
+	time_rounds(read_once);
 }
 
 /* Runs `body` in as many child processes as the first operand says, spread evenly over two CPUs. */
@@ -142,6 +155,11 @@ static void poll_pipes(void)
 		pipes[i] = (struct pollfd){ ends[0], POLLIN };
 	}
 	check(poll(pipes, PIPES, 0));
+}
+
+static void timed_polls(void)
+{
+	time_rounds(poll_pipes);
 }
 
 static void poll_count_times(void)
@@ -494,6 +512,7 @@ int main(int argc, char **argv)
 	} workloads[] = {
 		{ "reads", 1, reads },
 		{ "timed-reads", 2, timed_reads },
+		{ "timed-polls", 2, timed_polls },
 		{ "busy", 2, busy },
 		{ "pollers", 2, pollers },
 		{ "datagrams", 2, datagrams },

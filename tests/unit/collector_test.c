@@ -18,6 +18,7 @@ struct call {
 	uint32_t task;
 	uint32_t depth; /* in its context level */
 	struct call *parent;
+	const struct call *root; /* of its task, if it interrupts one */
 	uint64_t start, end; /* 0 if no program recorded it */
 	uint32_t slot, first_seq, last_seq; /* of the batches that have those two records */
 	uint32_t host, host_seq; /* of its task's own batch, when it began */
@@ -36,6 +37,9 @@ struct scenario {
 	uint32_t miss_percent, drop_percent, deepest;
 	uint32_t intrusion_percent; /* of interrupts and preemptions inside a task's programs */
 	bool kprobes, no_sessions;
+	bool holds; /* each root waits in the kernel, and only those that fail are sent */
+	uint32_t blocks; /* to hold them in; 0 for all */
+	uint32_t release_percent; /* of rounds in which the agent asks for a running root */
 };
 
 static struct world {
@@ -221,6 +225,10 @@ static void enter(struct call **top, enum sim_context context)
 	call->made.function = random_below(&world.seed, FUNCTIONS);
 	call->made.frame = (parent ? parent->made.frame : sim_stack_top(world.task, context)) -
 			   32 * (1 + random_below(&world.seed, 2));
+	call->made.fails = world.calls.count % 3 == 0;
+	call->root = parent		   ? parent->root :
+		     world.top[world.task] ? world.top[world.task]->root :
+					     call;
 	*top = call;
 	call->seen = run_copies(call, false);
 	call->merged = sim_merged_entries() != merged;
@@ -251,14 +259,25 @@ static void interrupt(void)
 	while (world.interrupt_top);
 }
 
+static void take_held(const struct batch *batch)
+{
+	note_records(batch);
+	*array_add(&world.in_flight) = copy_batch(batch);
+}
+
 /* Does what a round of the drain does, with the rings' batches in any order. */
 static void drain(struct merge *merge)
 {
+	if (world.scenario.release_percent && chance(world.scenario.release_percent))
+		sim_release(random_below(&world.seed, SLOTS));
+	sim_take_lists(take_held);
 	for (uint32_t index = 0; index < SLOTS; index++) {
 		const struct batch *batch = sim_batch(index);
 
+		if (!sim_is_visible(index))
+			continue;
 		note_records(batch);
-		if (merge_lacks(merge, index, batch->seq, batch->used))
+		if (merge_lacks(merge, index, batch->stream, batch->seq, batch->used))
 			*array_add(&world.in_flight) = copy_batch(batch);
 	}
 	while (world.in_flight.count) {
@@ -299,7 +318,7 @@ static void check_step(struct step_sink *sink, const struct step *step)
 			assert_int_equal(call->start, step->at.time);
 			assert_non_null(step->site);
 			assert_int_equal(step->site->address, call->made.site);
-			assert_true(call->start > world.last_time);
+			assert_true(call->start > world.last_time || world.scenario.holds);
 			world.last_time = call->start;
 		}
 		/* Where nothing is missed, a call's parent is its caller or what it interrupts. */
@@ -337,6 +356,18 @@ static bool is_undamaged(const struct call *call)
 	       !map_get(&world.dropped, (uint64_t)call->host << 32 | call->host_seq);
 }
 
+/* Whether an interrupt inside a root's own program lies beneath that root is a matter of chance. */
+static void check_verdict(const struct call *call)
+{
+	const struct scenario *scenario = &world.scenario;
+
+	if (scenario->miss_percent || scenario->drop_percent ||
+	    (scenario->intrusion_percent && call->made.context != SIM_TASK))
+		return;
+	if (call->root->made.fails || !(scenario->blocks || scenario->release_percent))
+		assert_int_equal(call->reported, call->root->made.fails);
+}
+
 static void check_totals(const struct totals *totals, uint64_t *damaged)
 {
 	uint64_t counted = 0, accounted = totals->calls + totals->unfinished;
@@ -345,6 +376,10 @@ static void check_totals(const struct totals *totals, uint64_t *damaged)
 		counted += (*call)->counted_at != 0;
 		*damaged += !(*call)->reported;
 		assert_true((*call)->reported || !is_undamaged(*call));
+		if (world.scenario.holds) {
+			check_verdict(*call);
+			continue;
+		}
 		/* One copy that runs is enough. */
 		if ((*call)->seen)
 			assert_true((*call)->counted_at || (*call)->merged);
@@ -354,6 +389,8 @@ static void check_totals(const struct totals *totals, uint64_t *damaged)
 	for (int loss = 0; loss < LOSSES; loss++)
 		accounted += totals->lost[loss];
 	assert_int_equal(accounted, counted);
+	if (world.scenario.holds && !world.scenario.miss_percent)
+		assert_int_equal(sim_free_blocks(), world.scenario.blocks ?: HOLD_BLOCKS);
 	for (size_t track = 0; track < ARRAY_SIZE(world.open); track++)
 		assert_int_equal(world.open[track].count, 0);
 }
@@ -369,10 +406,13 @@ static void set_up_world(uint64_t seed, const struct scenario *scenario)
 		.kprobes = scenario->kprobes,
 		.no_sessions = scenario->no_sessions,
 		.targeted = seed / 6 % 2,
+		.holds = scenario->holds,
 		.read_clock = read_clock,
 		.send = send_batch,
 		.in_program = intrude,
 	});
+	if (scenario->blocks)
+		sim_limit_blocks(scenario->blocks);
 	sim_switch_to(world.task, false);
 	for (int i = 0; i < FUNCTIONS; i++)
 		code_function(&world.code, &"abcde"[i], 1, NULL);
@@ -411,6 +451,8 @@ static void run_tasks(struct merge *merge)
 			leave(&world.top[world.task]);
 		switch_to((world.task + 1) % TASKS, false);
 	}
+	for (uint32_t index = 0; index < SLOTS; index++)
+		sim_release(index);
 	drain(merge);
 	merge_run(merge, UINT64_MAX);
 }
@@ -494,4 +536,23 @@ TEST(kprobes_without_sessions_survive_misses_and_drops)
 {
 	assert_true(SIMULATE(.kprobes = true, .no_sessions = true, .miss_percent = 35,
 			     .drop_percent = 25, .deepest = 12) > 0);
+}
+
+TEST(held_roots_come_whole_if_they_fail_and_else_not_at_all)
+{
+	assert_true(SIMULATE(.holds = true, .deepest = 8) > 0);
+	assert_true(SIMULATE(.holds = true, .kprobes = true, .deepest = 8) > 0);
+	assert_true(SIMULATE(.holds = true, .intrusion_percent = 1, .deepest = 8) > 0);
+}
+
+TEST(a_root_that_cannot_be_held_or_is_asked_for_is_never_dropped)
+{
+	assert_true(SIMULATE(.holds = true, .blocks = 3, .deepest = 12) > 0);
+	assert_true(SIMULATE(.holds = true, .release_percent = 50, .deepest = 12) > 0);
+}
+
+TEST(held_roots_survive_misses_and_drops)
+{
+	assert_true(SIMULATE(.holds = true, .blocks = 3, .drop_percent = 25, .deepest = 12) > 0);
+	assert_true(SIMULATE(.holds = true, .miss_percent = 35, .deepest = 12) > 0);
 }

@@ -47,6 +47,8 @@ static struct kernel {
 	__u16 parking[TIDS_PER_PAGE];
 } kernel;
 
+static struct block all_blocks[HOLD_BLOCKS];
+
 static void interruptible(void)
 {
 	if (kernel.run.call)
@@ -78,6 +80,11 @@ static __u32 arch_preempt_count(void)
 static __u64 return_address(__u64 frame)
 {
 	return frame == kernel.run.call->frame ? kernel.run.call->site : 0;
+}
+
+static __u64 return_register(void)
+{
+	return -(__u64)kernel.run.call->fails;
 }
 
 static bool is_session_return(void *ctx)
@@ -122,6 +129,13 @@ static void *bpf_map_lookup_elem(const void *map, const void *key)
 	/* Every per-CPU offset is 0. */
 	if (map == &per_cpu_sample)
 		return *(void *const *)map;
+	if (map == &blocks)
+		return &all_blocks[index];
+	if (map == &function_facts) {
+		static struct function_facts facts = { UINT64_MAX };
+
+		return &facts;
+	}
 	if (map == &rings)
 		return &kernel;
 	if (map == &exit_guards)
@@ -198,6 +212,7 @@ void sim_boot(const struct sim_setup *setup)
 		.nmi_mask = 0xf0 * HARDIRQ_OFFSET,
 		.slots = SLOTS,
 		.copies = setup->copies,
+		.verdicts = { .error = 1, .any = setup->holds, .holds = setup->holds },
 		.preemptible = !setup->kprobes,
 		.kprobes = setup->kprobes,
 		.targeted = setup->targeted,
@@ -230,7 +245,7 @@ void sim_block_copies(uint8_t entries, uint8_t exits)
 	kernel.absent_holders = __builtin_popcount(entries) + __builtin_popcount(exits);
 }
 
-static void run_program(struct sim_call *call, bool exit)
+static void run_probe(struct sim_call *call, bool exit)
 {
 	void *ctx = (void *)(call->frame - CONTEXT_SIZE);
 
@@ -253,10 +268,11 @@ bool sim_run(struct sim_call *call, bool exit, uint32_t copy)
 		return false;
 	kernel.run = (struct run){ call, exit,
 				   call->function << TAG_FUNCTION_SHIFT | ROLE_ROOT | copy |
+					   (kernel.setup.holds ? TAG_JUDGED : 0) |
 					   (kernel.setup.kprobes ? TAG_KPROBE : 0) };
 	kernel.current->migration_disabled++;
 	kernel.active[exit][copy]++;
-	run_program(call, exit);
+	run_probe(call, exit);
 	kernel.active[exit][copy]--;
 	kernel.current->migration_disabled--;
 	kernel.run = interrupted;
@@ -271,6 +287,44 @@ void sim_forget_last_run(void)
 const struct batch *sim_batch(uint32_t slot)
 {
 	return &kernel.slots[slot].batch;
+}
+
+bool sim_is_visible(uint32_t slot)
+{
+	return !slot_is_held(&kernel.slots[slot], kernel.slots[kernel.slots[slot].holder].hold);
+}
+
+void sim_take_lists(void (*take)(const struct batch *batch))
+{
+	for (uint32_t first = 0; state.ready_lists && first < HOLD_BLOCKS; first++) {
+		if (state.block_use[first] != BLOCK_READY)
+			continue;
+		for (uint32_t next = first + 1; next; next = all_blocks[next - 1].previous) {
+			take(&all_blocks[next - 1].batch);
+			state.block_use[next - 1] = BLOCK_FREE;
+		}
+	}
+	state.ready_lists = 0;
+}
+
+void sim_release(uint32_t slot)
+{
+	release_root(&(__u64){ slot });
+}
+
+void sim_limit_blocks(uint32_t count)
+{
+	for (uint32_t number = count; number < HOLD_BLOCKS; number++)
+		state.block_use[number] = BLOCK_TAKEN;
+}
+
+uint32_t sim_free_blocks(void)
+{
+	uint32_t count = 0;
+
+	for (uint32_t number = 0; number < HOLD_BLOCKS; number++)
+		count += state.block_use[number] == BLOCK_FREE;
+	return count;
 }
 
 uint32_t sim_depth(uint32_t slot)

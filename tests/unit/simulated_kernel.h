@@ -19,6 +19,7 @@ struct sim_setup {
 	bool kprobes; /* a kprobe session in place of fentry and fexit programs */
 	bool no_sessions; /* with `kprobes`: a link for entries, and one for returns */
 	bool targeted; /* the bystander is not traced */
+	bool holds; /* only the roots that fail are wanted */
 	uint64_t (*read_clock)(void);
 	bool (*send)(const struct batch *batch); /* false if the ring is full */
 	void (*in_program)(void); /* may interrupt or preempt an entry or exit program */
@@ -33,6 +34,7 @@ struct sim_call {
 	enum sim_context context;
 	uint64_t frame; /* its address on the stack */
 	uint64_t site; /* its return address */
+	bool fails;
 	__u64 session_cookie;
 	bool awaits_return; /* the kprobe session asked for it */
 };
@@ -55,6 +57,15 @@ bool sim_run(struct sim_call *call, bool exit, uint32_t copy);
 void sim_forget_last_run(void);
 
 const struct batch *sim_batch(uint32_t slot);
+/* Whether the agent may read that batch from its slot. */
+bool sim_is_visible(uint32_t slot);
+/* Gives `take` the batches of the lists that are ready, and frees their blocks. */
+void sim_take_lists(void (*take)(const struct batch *batch));
+/* As the agent does for a root that is still running. */
+void sim_release(uint32_t slot);
+/* Leaves only that many blocks free. */
+void sim_limit_blocks(uint32_t count);
+uint32_t sim_free_blocks(void);
 uint32_t sim_depth(uint32_t slot);
 uint32_t sim_task_slot(void);
 uint64_t sim_merged_entries(void);

@@ -70,17 +70,27 @@ static const char *entry_of(const char *name)
 	return call;
 }
 
+const char *syscall_entry_named(const char *word, size_t index)
+{
+	const char *wanted = after(word, "sys_") ?: word;
+	size_t found = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++) {
+		if (strcmp(wanted, renamed[i].manual) == 0 && found++ == index)
+			return renamed[i].entry;
+	}
+	return found || index || IS_AMONG(word, also_functions) ? NULL : wanted;
+}
+
 bool syscall_is_entered_at(const char *word, const char *name)
 {
-	const char *call = entry_of(name), *wanted = after(word, "sys_") ?: word;
-	bool is_renamed = false;
+	const char *call = entry_of(name), *entry;
 
-	for (size_t i = 0; call && i < ARRAY_SIZE(renamed); i++) {
-		if (strcmp(wanted, renamed[i].manual) == 0 && strcmp(call, renamed[i].entry) == 0)
+	for (size_t i = 0; call && (entry = syscall_entry_named(word, i)); i++) {
+		if (strcmp(call, entry) == 0)
 			return true;
-		is_renamed |= strcmp(wanted, renamed[i].manual) == 0;
 	}
-	return call && !is_renamed && strcmp(call, wanted) == 0 && !IS_AMONG(word, also_functions);
+	return false;
 }
 
 const char *syscall_name_of(const char *name)

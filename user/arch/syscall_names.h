@@ -6,6 +6,9 @@
 /* Whether `name` is the entry point of the call that a user writes as "stat" or "sys_stat". */
 bool syscall_is_entered_at(const char *word, const char *name);
 
+/* What follows the prefix in each entry point that such a word may mean; NULL after the last. */
+const char *syscall_entry_named(const char *word, size_t index);
+
 /* The manual's name for the call whose entry point is `name`, or NULL if it is none. */
 const char *syscall_name_of(const char *name);
 

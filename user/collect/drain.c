@@ -139,13 +139,12 @@ static void add_copy(struct drain *self, struct copied_batch *copy)
 	merge_add(&self->merge, &copy->queued);
 }
 
-/* Such records may yet be discarded. */
 static bool is_held(struct drain *self, const struct slot *slot)
 {
 	const struct slot *holder =
 		self->source->blocks ? slot_at(self, load_acquire(&slot->holder)) : NULL;
 
-	return holder && (load_acquire(&holder->hold) & HOLD_UNSEEN);
+	return holder && slot_is_held(slot, load_acquire(&holder->hold));
 }
 
 static void copy_unsent(struct drain *self, uint32_t index)

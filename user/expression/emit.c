@@ -56,7 +56,7 @@ static void add_saved(struct emitter *self, struct op_list *ops, const struct op
 		       MAX_SAVED);
 	else
 		saves[i] = start;
-	add_input(ops, INPUT_SAVED + i);
+	*array_add(ops) = (struct machine_op){ DO_INPUT, IS_SAVED, .number = INPUT_SAVED + i };
 }
 
 /* `depth` counts the values that lie on the stack already. */

@@ -340,13 +340,21 @@ static void put_event(struct event_sink *sink, const struct event *event)
 		put_admitted(&self->admitted, event);
 }
 
+static void idle(struct event_sink *sink)
+{
+	struct event_sink *out = container_of(sink, struct judge, input)->out;
+
+	if (out->idle)
+		out->idle(out);
+}
+
 struct event_sink *judge_create(struct binder *binder, bool no_sleep_time,
 				struct judge_totals *totals, struct event_sink *out)
 {
 	const struct expressions *asked = binder->asked;
 	struct judge *self = NEW(struct judge);
 
-	self->input.put = put_event;
+	self->input = (struct event_sink){ put_event, idle };
 	self->admitted.put = put_admitted;
 	if (binder->file && asked->where.count)
 		self->pruning = (struct pruning){ decide_at_entry, &self->admitted };

@@ -90,8 +90,7 @@ machine_inline int machine_step(struct machine *self, const struct machine_op *o
 	case DO_INPUT:
 		x = self->inputs[number % MACHINE_INPUTS];
 		failed = self->missing >> number % MACHINE_INPUTS & 1;
-		self->failed_reads +=
-			failed && number != INPUT_RET && number - INPUT_SAVED >= MAX_SAVED;
+		self->failed_reads += failed && number != INPUT_RET && !(op->flags & IS_SAVED);
 		break;
 	case DO_OFFSET:
 		x += number;

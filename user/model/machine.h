@@ -5,7 +5,7 @@
 #include "model/fetch.h"
 
 #define MACHINE_STACK 16
-#define MAX_SAVED 6 /* values from a call's entry that are needed as it returns */
+#define MAX_SAVED MAX_ARG_WORDS /* values from a call's entry that are needed as it returns */
 #define MAX_TERMS 32
 #define TERM_TEXT_SIZE 256
 #define GLOB_LENGTH 127 /* characters and classes in a pattern, without its stars */
@@ -15,6 +15,7 @@
 
 /* What is known before a program runs. The words of the arguments come first. */
 enum machine_input {
+	INPUT_SAVED, /* at an exit, in their place */
 	INPUT_RET = MAX_ARG_WORDS,
 	INPUT_DURATION,
 	INPUT_PID,
@@ -22,9 +23,8 @@ enum machine_input {
 	INPUT_UID,
 	INPUT_CPU,
 	INPUT_COMM, /* its address, as for any string */
-	INPUT_SAVED,
 	/* Only the agent has these: the strings behind arguments, and what the kernel has read. */
-	INPUT_STRING = INPUT_SAVED + MAX_SAVED,
+	INPUT_STRING,
 	INPUT_TERM = INPUT_STRING + FETCH_ARGS,
 	MACHINE_INPUTS = 64
 };
@@ -52,7 +52,13 @@ enum operation_code {
 };
 
 enum { ORDER_LESS = 1, ORDER_EQUAL = 2, ORDER_GREATER = 4 };
-enum { WITH_SIGN = 1, MATCH_NEGATED = 2, MATCH_BYTES = 4 /* all `size` of them, NULs too */ };
+enum {
+	WITH_SIGN = 1,
+	MATCH_NEGATED = 2,
+	IS_SAVED = 8,
+	/* so a failure was counted at the entry */ MATCH_BYTES =
+		4 /* all `size` of them, NULs too */
+};
 
 struct machine_op {
 	__u16 code;

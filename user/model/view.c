@@ -12,6 +12,7 @@ const struct view_member view_members[] = {
 	MEMBER("retval", values.retval, true, .notation = true),
 	MEMBER("retval-hex", values.hex, true, .notation = true),
 	MEMBER("pretty", values.pretty, true, .notation = true),
+	MEMBER("fold-wrappers", folds_wrappers, true, .notation = true),
 	MEMBER("retaddr", retaddr, true),
 	MEMBER("nosleep-time", no_sleep_time, true),
 	MEMBER("verbose", verbose_columns, true),

@@ -38,6 +38,7 @@ struct view {
 	struct debug_options debug;
 	uint64_t threshold;
 	bool no_sleep_time;
+	bool folds_wrappers; /* of system calls */
 	bool by_task;
 	bool containers;
 	bool stack;

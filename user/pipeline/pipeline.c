@@ -172,7 +172,7 @@ int pipeline_send_steps(struct pipeline *self, struct step_sink *sink, int *stop
 		.values = shown == SHOWS_VALUES ? view->values : (struct value_style){},
 	};
 
-	if (view->values.pretty && shown == SHOWS_VALUES && !self->request->keeps_wrappers)
+	if (view->folds_wrappers && shown == SHOWS_VALUES && !self->request->keeps_wrappers)
 		sink = wrapper_folder_create(sink);
 	if (view->threshold)
 		sink = threshold_create(view->threshold, sink);

@@ -54,6 +54,8 @@ struct view request_view(const struct request *self, const struct view *brought)
 		view.debug.mode = INLINE_OFF;
 
 	view.root_test.marks_origins = brought->root_test.error && !self->given.root_test.error;
+	if (self->given.values.pretty)
+		view.folds_wrappers = values->pretty;
 	view.containers |= self->expressions.by_container;
 	view.srcline |= view.full_source_path;
 	values->retval |= values->hex;

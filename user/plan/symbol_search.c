@@ -2,6 +2,7 @@
 #include "plan/symbol_search.h"
 
 #include "arch/arch.h"
+#include "arch/syscall_names.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "kernel/modules.h"
@@ -28,17 +29,18 @@ static void offer_named(const struct pattern *pattern, const struct kallsyms *ka
 static void find_literal(const struct pattern *pattern, const struct kallsyms *kallsyms,
 			 struct symbol_list *found)
 {
-	const char *call = pattern->glob + (strncmp(pattern->glob, "sys_", 4) == 0 ? 4 : 0);
-	autofree char *entry = must_format(SYSCALL_PREFIX "%s", call);
-	autofree char *newer_entry = must_format(SYSCALL_PREFIX "new%s", call);
+	const char *call;
 	const struct symbol_list *clones = kallsyms_clones(kallsyms, pattern->glob);
 
 	if (!strchr(pattern->glob, '.'))
 		offer_named(pattern, kallsyms, pattern->glob, found);
 	for (size_t i = 0; clones && i < clones->count; i++)
 		offer(pattern, clones->at[i], found);
-	offer_named(pattern, kallsyms, entry, found);
-	offer_named(pattern, kallsyms, newer_entry, found);
+	for (size_t i = 0; (call = syscall_entry_named(pattern->glob, i)); i++) {
+		autofree char *entry = must_format(SYSCALL_PREFIX "%s", call);
+
+		offer_named(pattern, kallsyms, entry, found);
+	}
 }
 
 void pattern_find(const struct pattern *pattern, const struct kallsyms *kallsyms,

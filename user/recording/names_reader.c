@@ -118,8 +118,9 @@ static void read_function(struct names_reader *self, struct cursor *in, uint32_t
 	struct source_line defined = get_source_line(self, in);
 	struct prototype *prototype = get_prototype(self, in), *syscall = get_prototype(self, in);
 	uint64_t own_errors = in->at < in->end ? get_number(in) : 0;
-	uint32_t term_count = in->at < in->end ? get_below(in, MAX_TERMS + 1) : 0;
-	const struct term *terms = get_terms(self, in, term_count);
+	struct cursor rest = *in;
+	uint32_t term_count = get_below(&rest, MAX_TERMS + 1);
+	const struct term *terms = get_terms(self, &rest, term_count);
 
 	if (in->bad)
 		return;
@@ -131,7 +132,7 @@ static void read_function(struct names_reader *self, struct cursor *in, uint32_t
 		prototype->syscall = syscall;
 		function->prototype = prototype;
 	}
-	if (!function->term_count) {
+	if (!function->term_count && !rest.bad) {
 		function->terms = terms;
 		function->term_count = term_count;
 	}

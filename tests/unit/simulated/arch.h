@@ -35,6 +35,7 @@ static void interruptible(void);
 static __u32 loaded(__u32 placeholder);
 static __u32 arch_preempt_count(void);
 static __u64 return_address(__u64 frame);
+static __u64 return_register(void);
 static __u64 bpf_ktime_get_ns(void);
 static __u64 bpf_get_attach_cookie(void *ctx);
 static struct task_struct *bpf_get_current_task_btf(void);
@@ -43,11 +44,17 @@ static long bpf_map_push_elem(const void *map, const __u32 *value, __u64 flags);
 static long bpf_map_pop_elem(const void *map, __u32 *value);
 static long bpf_ringbuf_output(void *ring, const void *data, __u64 size, __u64 flags);
 
+static inline long copy_bytes(void *to, const void *from, size_t size)
+{
+	memcpy(to, from, size);
+	return 0;
+}
+
 #define bpf_get_smp_processor_id() 0U
 #define bpf_get_current_task() ((__u64)bpf_get_current_task_btf())
 #define bpf_get_current_pid_tgid() \
 	((__u64)bpf_get_current_task_btf()->tgid << 32 | bpf_get_current_task_btf()->pid)
-#define bpf_probe_read_kernel(to, size, from) memcpy(to, from, size)
+#define bpf_probe_read_kernel(to, size, from) copy_bytes(to, from, size)
 #define bpf_loop(count, body, context, flags)           \
 	for (__u32 round = 0; round < (count); round++) \
 		if (body(round, context))               \
@@ -81,8 +88,10 @@ static inline __u64 not_simulated(int ignored, ...)
 #define bpf_core_read_str(...) not_simulated(0, __VA_ARGS__)
 #define bpf_get_current_ancestor_cgroup_id(...) not_simulated(0, __VA_ARGS__)
 #define bpf_get_current_cgroup_id() not_simulated(0)
+#define bpf_get_current_uid_gid() not_simulated(0)
+#define bpf_probe_read_user(...) not_simulated(0, __VA_ARGS__)
 #define bpf_get_func_arg_cnt(...) not_simulated(0, __VA_ARGS__)
-#define bpf_get_func_ret(...) not_simulated(0, __VA_ARGS__)
+#define bpf_get_func_ret(ctx, value) (*(value) = return_register())
 #define bpf_get_stack(...) not_simulated(0, __VA_ARGS__)
 #define bpf_map_update_elem(...) not_simulated(0, __VA_ARGS__)
 #define bpf_probe_read_kernel_str(...) not_simulated(0, __VA_ARGS__)
@@ -90,6 +99,6 @@ static inline __u64 not_simulated(int ignored, ...)
 #define bpf_send_signal_thread(...) not_simulated(0, __VA_ARGS__)
 #define is_user_address(...) not_simulated(0, __VA_ARGS__)
 #define kprobe_args(...) not_simulated(0, __VA_ARGS__)
-#define kprobe_retval(...) not_simulated(0, __VA_ARGS__)
+#define kprobe_retval(regs) return_register()
 #define syscall_args(...) not_simulated(0, __VA_ARGS__)
 #define upid_at(...) ((const struct upid *)not_simulated(0, __VA_ARGS__))
