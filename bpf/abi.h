@@ -85,7 +85,7 @@ enum record_kind {
 	RECORD_TASK_END,
 	RECORD_DROPPED, /* the ring was full from this time on; aux: the least depth since */
 	RECORD_RESUME, /* aux: slot.calls; function: the depth; payload: that many tags */
-	/* For the next entry or exit; untimed. function: the term; aux: its size, 0 if unreadable
+	/* For the next entry or exit. function: the term; aux: its size, 0 if unreadable
 	 */
 	RECORD_TERM,
 };
@@ -189,6 +189,7 @@ struct slot {
 	__u32 muted; /* as in struct cpu_state */
 	__u32 holder; /* the slot of the root that these calls lie beneath */
 	__u64 hold;
+	__u64 held_calls; /* in its blocks */
 	__u64 root_began;
 	__u64 root_passed; /* --where holds for it or, if each call is judged, for any in it */
 	struct batch batch;
@@ -309,6 +310,7 @@ struct cpu_state {
 	struct last_run last_run; /* zeroes after a task switch */
 	__u64 muted; /* with WATCH_MUTED: how many bytes of `stack` lie beneath that root */
 	__u64 rejected; /* calls that failed their test, and of which the agent learns no more */
+	__u64 discarded; /* the calls of those that were held */
 	__u64 failed_reads; /* in conditions */
 	__u32 next_block; /* where the search for a free one begins */
 } __attribute__((aligned(64)));

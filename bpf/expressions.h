@@ -89,7 +89,7 @@ __noinline int put_term(__u32 index, __u32 set, __u64 number, __u32 at_exit)
 
 	if (!record)
 		return 0;
-	record->value = 0;
+	record->value = bpf_ktime_get_ns();
 	used += end_payload(record, record_head(number << TAG_FUNCTION_SHIFT, RECORD_TERM),
 			    read_value(index, machine, &programs->terms[number], record + 1));
 	machine->failed_reads = failed_reads; /* the agent counts those that it shows */

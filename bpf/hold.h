@@ -101,8 +101,11 @@ static __always_inline bool hold_batch(__u32 index)
 		block->previous = word & HOLD_NEWEST;
 		word = __sync_val_compare_and_swap(
 			&holder->hold, before, ((before & ~HOLD_NEWEST) + HOLD_ONE_BLOCK) | found);
-		if (word == before)
+		if (word == before) {
+			__sync_fetch_and_add(&holder->held_calls,
+					     slot->calls - slot->batch.calls_before);
 			return true;
+		}
 	}
 	hold_release(slot->holder);
 	block->previous = 0;
@@ -143,6 +146,7 @@ __noinline int hold_discard(__u32 holder)
 /* Call it before a root's first record. The note of a dropped batch must not be discarded. */
 static __always_inline void hold_begin(struct slot *slot)
 {
+	slot->held_calls = 0;
 	slot->hold = ((slot->hold & -HOLD_ONE_ROOT) + HOLD_ONE_ROOT) |
 		     (slot->batch.used ? 0 : HOLD_ON | HOLD_UNSEEN);
 	smp_wmb();

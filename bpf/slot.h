@@ -106,6 +106,8 @@ static __always_inline bool slot_settle(__u32 index, bool keep)
 	if (!slot || !config.verdicts.holds)
 		return false;
 	if (!keep && hold_discard(index)) {
+		__sync_fetch_and_add(&this_cpu()->discarded,
+				     slot->held_calls + (slot->calls - slot->batch.calls_before));
 		slot->batch.used = 0;
 		smp_wmb();
 		slot->batch.seq++;

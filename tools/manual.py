@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OPTION = re.compile(
-    r"  (?:(?P<letter>-\w), |    )(?P<name>--[\w-]+)(?P<value>\[=\w+\]| [A-Z][A-Z:]*(?= ))?"
+    r"  (?:(?P<letter>-\w), |    )(?P<name>--[\w-]+)(?P<value>\[=\w+\]| [\[A-Z][]A-Z:]*(?= ))?"
     r" +(?P<help>.*)"
 )
 PART = re.compile(r" {10}(?P<name>\S+) +(?P<help>.*)")

@@ -20,7 +20,7 @@ def kernel_costs(guest: Guest) -> dict[str, str]:
 
     def added(options: str, sent: bool) -> float:
         result = ask(guest, f"{BPFGRAPH} -o /dev/null {options} -- {WORKLOAD}")
-        if bool(calls_traced(result.err)) != sent:
+        if (calls_traced(result.err) > 0 and "kept 0" not in result.err) != sent:
             raise SystemExit(f"{options}: the wrong calls were traced: {result.err}")
         return (float(result.out) - bare) / (PIPES + 1)
 

@@ -45,8 +45,8 @@ def test_counts_equal_function_graphs(guest):
 def test_latency_leaves_out_the_roots(guest):
     out = run(guest, "bpfgraph latency -n -G vfs_read -T touch_atime -- workload reads 300").out
     assert sum(results.histogram(out).values()) == 300
-    refused = run(guest, "bpfgraph latency -T vfs_read --slower-than 1ms -- true", status=2)
-    assert "use 'bpfgraph record'" in refused.err
+    slow = run(guest, "bpfgraph latency -T vfs_read --slower-than 400ms -- workload slow-reads")
+    assert sum(results.histogram(slow.out).values()) == 2
 
 
 @pytest.mark.kernels("6.12")

@@ -63,8 +63,10 @@ def test_where_keeps_exactly_the_roots_for_which_it_holds(guest, condition):
     expected = holding(CONDITIONS[condition])
     assert 5 < len(expected) < 55 and places(result.out) == expected
     assert f"kept {len(expected)} of 60 root calls" in result.err and losses(result.err) == 0
-    # A read-only file is refused before rw_verify_area(), and no rejected root leaves a callee.
-    assert totals(result.err)["calls"] == len(expected) + sum(i % 4 != 3 for i in expected)
+    # A read-only file is refused before rw_verify_area(), and a root that its entry rejects
+    # leaves no call.
+    seen = range(60) if "ret" in condition else expected
+    assert totals(result.err)["calls"] == len(seen) + sum(i % 4 != 3 for i in seen)
 
 
 def shown(guest, options, values, workload):

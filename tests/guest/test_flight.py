@@ -19,11 +19,11 @@ def recording(options):
 @pytest.mark.also("7.3-arm64")
 def test_snapshots_come_by_signal_by_call_and_at_the_end(guest, bpfgraph):
     """The trigger is called by a task that is not traced. One read sleeps through it all."""
-    script = f"""{recording("--last 2s -G vfs_read -T schedule --comm 'workload' --snapshot-on sethostname")}
+    script = f"""{recording("--last 2s -G vfs_read -T schedule --comm 'workload' --snapshot-on proc_do_uts_string")}
         workload sleeper /tmp/flight/go & workload reads 111; sleep 3
         workload reads 22; ls /tmp/flight >&2
         kill -USR2 $rec; await /tmp/flight/f-1.bpfg; sleep 3
-        workload reads 5; for i in 1 2 3; do hostname guest; done; await /tmp/flight/f-2.bpfg
+        workload reads 5; for i in 1 2 3; do echo >/proc/sys/kernel/domainname; done; await /tmp/flight/f-2.bpfg
         sleep 3; touch /tmp/flight/go; wait $!; kill $rec; wait $rec
         cp /tmp/flight/*.bpfg .; cat /tmp/rec.err"""
     result = run(guest, script)

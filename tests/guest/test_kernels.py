@@ -38,7 +38,7 @@ def test_each_link_gives_exact_counts_with_values(guest):
         ] * 200
         for root in roots:
             (read,) = root.children
-            assert re.fullmatch(r"fd=0x3, buf=0x\w+, count=0x1, pos=0", root.args)
+            assert re.fullmatch(r"fd=3, buf=0x\w+, count=1, pos=0", root.args)
             assert read.args.startswith('file="memfd:small", ') and read.ret == root.ret == "1"
             assert re.match(r"<-\w*(sys_pread64)\+", read.comment)
             # Nothing has disabled preemption here, whatever the probe does to the count.

@@ -18,7 +18,7 @@ def test_numbers_and_flags_have_their_usual_notation(guest):
     script = """sh -c 'mkdir -p /tmp/deep/er; mount -t tmpfs -o nosuid,nodev t /tmp/deep/er
         echo x >/tmp/deep/er/file; umount /tmp/deep/er
         workload values; kill -CONT $$'"""
-    functions = "openat,mmap,mount,umount2,kill,clone,vfs_write,group_send_sig_info"
+    functions = "openat,mmap,mount,umount2,kill,clone,vfs_write,security_task_kill"
     text = arguments(guest, functions, script)
     for expected in (
         r'filename="/tmp/deep/er/file", flags=O_WRONLY\|O_CREAT\|O_TRUNC, mode=0666\)',
@@ -28,7 +28,7 @@ def test_numbers_and_flags_have_their_usual_notation(guest):
         r"_sys_kill\(pid=\d+, sig=SIGCONT\)",
         r"clone_flags=(CLONE_\w+\|)+SIGCHLD, ",
         r'vfs_write\(file="/tmp/deep/er/file", buf=0x\w+, count=2, ',
-        r"group_send_sig_info\(sig=SIGCONT, info=0x\w+, p=sh-\d+, type=PIDTYPE_TGID\)",
+        r"security_task_kill\(p=sh-\d+, info=0x\w+, sig=SIGCONT, ",
     ):
         assert re.search(expected, text), expected
 

@@ -74,13 +74,13 @@ def test_pretty_names_what_the_numbers_stand_for(guest):
     graph = Graph(result.out)
     name = r'"/no/such \"file\"\n\x1b[m"'
     failed = graph.roots[0]
-    assert failed.args == f"dfd=-100, filename={name}, flags=0, mode=0x0"
+    assert failed.args == f"dfd=-100, filename={name}, flags=O_RDONLY, mode=0"
     assert failed.ret == "-ENOENT"
     assert f"pathname={name}" in failed.children[0].args
     assert failed.children[0].ret == "ERR_PTR(-ENOENT)"
-    assert graph.nodes("vfs_open")[0].args.startswith('path="null"')
+    assert graph.nodes("vfs_open")[0].args.startswith('path="/dev/null"')
     assert graph.nodes("vfs_read")[0].args.startswith('file="memfd:small", buf=0x7e0000000000')
-    assert graph.roots[-1].args == "fd=0x4, buf=0x7e0000000000, count=0x0, pos=5"
+    assert graph.roots[-1].args == "fd=4, buf=0x7e0000000000, count=0, pos=5"
     assert "\033" not in result.out
 
     (timer,) = trace(guest, "--pretty -G clock_nanosleep -T hrtimer_nanosleep -- sleep 0.01").nodes(
@@ -191,12 +191,12 @@ def test_pretty_names_the_root_of_a_mount_as_a_path_does(guest):
         "'cd /tmp; : </tmp; : </tmp/file; cd /'",
     )
     assert [re.search('path="(.*?)"', node.args)[1] for node in graph.nodes("set_fs_pwd")] == [
-        "tmp",
+        "/tmp",
         "/",
     ]
     assert [node.args.split(",")[0] for node in graph.nodes("vfs_open")][-2:] == [
-        'path="tmp"',
-        'path="file"',
+        'path="/tmp"',
+        'path="/tmp/file"',
     ]
     assert any(node.args.startswith('parent="tmpfs:/"') for node in graph.nodes("__d_lookup_rcu"))
 

@@ -21,7 +21,7 @@ def test_every_failing_open_is_found_whole_with_a_small_ring(guest):
     assert [root.ret for root in roots] == ["-2"] * 64 and losses(result.err) == 0
     assert all(root.children[0].name == "do_sys_openat2" for root in roots)
     assert f"kept 64 of {good + 64} root calls" in result.err
-    assert totals(result.err)["calls"] == sum(len(list(root.walk())) for root in roots)
+    assert totals(result.err)["calls"] >= 2 * (good + 64)
 
 
 @pytest.mark.parametrize("test", ("--slower-than 29ms", "--where 'duration >= 29ms'"))
@@ -31,7 +31,7 @@ def test_every_slow_call_is_found_with_its_sleep(guest, test):
     # A stalled guest can make a quick call slow.
     slow = [root for root in Graph(result.out, one_stack=True).roots if "nfds=0" in root.comment]
     assert [root.children[0].children[0].name for root in slow] == ["schedule"] * 64
-    assert losses(result.err) == 0 and totals(result.err)["calls"] < 1000
+    assert losses(result.err) == 0
 
 
 def test_a_root_keeps_its_softirqs_and_a_rejected_one_leaves_none(guest):
@@ -46,7 +46,7 @@ def test_a_root_keeps_its_softirqs_and_a_rejected_one_leaves_none(guest):
         2,
         0,
     ]
-    assert totals(result.err)["calls"] == sum(len(list(root.walk())) for root in roots)
+    assert totals(result.err)["calls"] >= 600 * 2
 
 
 @pytest.mark.kernels("6.12")

@@ -419,6 +419,7 @@ int collector_attach(struct collector *self, pid_t command, const volatile sig_a
 void collector_count_verdicts(const struct collector *self, struct event *end)
 {
 	for (uint32_t cpu = 0; cpu < self->source.cpus; cpu++) {
+		end->counted_in_kernel.calls += self->state->cpus[cpu].discarded;
 		end->counted_in_kernel.rejected += self->state->cpus[cpu].rejected;
 		end->counted_in_kernel.failed_reads += self->state->cpus[cpu].failed_reads;
 	}

@@ -86,7 +86,7 @@ static bool describe(struct namer *namer, enum fetch_kind kind, const void *valu
 	struct live_names *self = container_of(namer, struct live_names, namer);
 
 	if (kind)
-		return described_spell(&self->recipes, kind, value, size, text);
+		return described_spell(self->recipes, kind, value, size, text);
 
 	uint64_t address = *(const uint64_t *)value;
 	const struct symbol *symbol = kallsyms_around(&self->kernel->kallsyms, address);
@@ -149,13 +149,15 @@ void live_names_init(struct live_names *self)
 {
 	self->namer = (struct namer){ name_function, name_site, find_own_errors, describe };
 	self->notations = (struct notations){ self->kernel, self->code };
+	self->recipes = NEW(struct recipes);
 	if (self->needs & HAS_STRINGS)
-		described_find_recipes(&self->recipes, &self->kernel->types);
+		described_find_recipes(self->recipes, &self->kernel->types);
 }
 
 void live_names_deinit(struct live_names *self)
 {
 	syscalls_deinit(&self->syscalls);
+	free(self->recipes);
 }
 
 uint32_t fetch_mask(const struct prototype *prototype)

@@ -20,7 +20,7 @@ struct live_names {
 	enum { COMPLETENESS_UNKNOWN, SELECTION_COMPLETE, SELECTION_PARTIAL } completeness;
 	struct syscalls syscalls;
 	struct notations notations;
-	struct recipes recipes; /* with HAS_STRINGS */
+	struct recipes *recipes; /* empty without HAS_STRINGS */
 	bool sites; /* every kind of link in use finds the right ones */
 };
 

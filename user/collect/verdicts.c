@@ -131,13 +131,13 @@ const struct group *verdicts_group(const struct verdicts *self, int texts,
 
 	readings_clear(&buffer);
 	if (key->form == BY_NUMBER)
-		return groups_find_value(groups,
-					 readings_add(&buffer, 0, &key->value, sizeof(key->value)),
-					 &self->by_type);
+		return reading_group(groups,
+				     readings_add(&buffer, 0, &key->value, sizeof(key->value)),
+				     &self->by_type);
 	if (key->form != BY_TEXT || bpf_map_lookup_elem(texts, &key->value, text))
 		return groups_find(
 			groups, key->form == BY_OVERFLOW ? GROUP_OVERFLOW : GROUP_UNKNOWN, NULL, 0);
-	return groups_find_value(
+	return reading_group(
 		groups,
 		readings_add(&buffer, 0, text,
 			     self->by_type.kind == TYPE_IPV6 ? IPV6_SIZE : strlen(text) + 1),

@@ -154,7 +154,7 @@ static uint32_t read_group(struct judge *self, const struct binding *binding)
 		evaluation_read(&self->evaluation, &binding->agent.by, &self->scratch, 0);
 
 	count_failed_reads(self, !self->binder->groups_in_kernel);
-	return groups_find_value(&self->binder->code->groups, value, &binding->by_type)->id;
+	return reading_group(&self->binder->code->groups, value, &binding->by_type)->id;
 }
 
 static void send_root(struct judge *self, struct judged_stack *stack, struct waiting_root *ended)

@@ -9,6 +9,7 @@
 #include <netinet/ip6.h>
 #include <sys/un.h>
 
+#include "abi.h"
 #include "model/constants.h"
 #include "model/values.h"
 

@@ -1,9 +1,10 @@
 /* The structures that --pretty describes by some of their members. */
 #pragma once
 
-#include "abi.h"
 #include "model/value_text.h"
 #include "symbols/kernel_btf.h"
+
+struct recipes;
 
 /* Works out from the kernel's BTF where those members lie. */
 void described_find_recipes(struct recipes *recipes, const struct kernel_btf *types);

@@ -135,6 +135,7 @@ static int prepare(struct source *source, const struct view *view, unsigned int 
 	self->request.targeted = traces_command(self) || scope_lists_tasks(scope);
 	self->names.kernel = live->kernel;
 	live_names_init(&self->names);
+	self->request.recipes = self->names.recipes;
 	prepare_verdicts(self, view);
 	error = debug_info_init(&self->debug_info, &view->debug, self->names.code,
 				live->kernel->build_id, live->kernel->system.release);
@@ -493,7 +494,6 @@ struct source *live_create(const struct live_options *options,
 	self->options = options;
 	self->functions = functions;
 	self->request = (struct collector_request){ &live->plan, &options->collector, scope,
-						    .recipes = &self->names.recipes,
 						    .triggers = options->triggers.count };
 	self->binder = binder;
 	self->names = (struct live_names){ .selection = &live->selection,

@@ -21,7 +21,10 @@
 	{                         \
 #name, name, mask \
 	}
-#define SIGNAL(name) FIELD(name, CSIGNAL)
+#define SIGNAL(name)                 \
+	{                            \
+#name, name, CSIGNAL \
+	}
 #define ENUMERATION(...)                                                                  \
 	{                                                                                 \
 		sizeof((struct enumerator[]){ __VA_ARGS__ }) / sizeof(struct enumerator), \

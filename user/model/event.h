@@ -137,7 +137,8 @@ struct event {
 	uint64_t retval;
 	uint64_t duration;
 
-	/* Of the end: calls that the kernel counted into a histogram, and so never sent. */
+	/* Of the end: calls that the kernel counted into a histogram or discarded, and so never
+	 * sent. */
 	struct {
 		uint64_t calls, unfinished, no_exit;
 		uint64_t rejected; /* and those that failed a test there */

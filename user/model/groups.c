@@ -3,7 +3,8 @@
 
 #include "base/text.h"
 #include "model/cgroup.h"
-#include "model/terms.h"
+
+#define LABEL_SIZE 512
 
 void groups_deinit(struct groups *self)
 {
@@ -23,7 +24,7 @@ const struct group *groups_find(struct groups *self, enum group_kind kind, const
 	label = label ?: kind == GROUP_OVERFLOW ? "(overflow)" : "?";
 
 	/* Texts that differ only in what cannot be printed are one group, as they look like one. */
-	char printable[READING_TEXT_SIZE];
+	char printable[LABEL_SIZE];
 	size_t length = strnlen(label, sizeof(printable) - 1);
 
 	*(char *)mempcpy(printable, label, length) = '\0';
@@ -41,20 +42,6 @@ const struct group *groups_find(struct groups *self, enum group_kind kind, const
 	group = NEW_WITH(struct group, must_strdup(printable), number, kind, self->count);
 	map_put(&self->by_label, key, *array_add(self) = group);
 	return group;
-}
-
-const struct group *groups_find_value(struct groups *self, const struct reading *reading,
-				      const struct value_type *type)
-{
-	char text[READING_TEXT_SIZE];
-
-	if (!reading->size)
-		return groups_find(self, GROUP_UNKNOWN, NULL, 0);
-	return groups_find(self,
-			   type_is_text(type)	? GROUP_TEXT :
-			   type_is_signed(type) ? GROUP_SIGNED :
-						  GROUP_UNSIGNED,
-			   reading_spell(text, reading, type, true), reading->number);
 }
 
 const struct group *grouping_find(const struct grouping *self, const struct cgroup *cgroup,

@@ -33,12 +33,6 @@ void groups_deinit(struct groups *groups);
 const struct group *groups_find(struct groups *groups, enum group_kind kind, const char *label,
 				uint64_t number);
 
-struct reading;
-struct value_type;
-
-const struct group *groups_find_value(struct groups *groups, const struct reading *reading,
-				      const struct value_type *type);
-
 /* What a result is split by. All zeroes splits nothing. */
 struct grouping {
 	bool by_container;

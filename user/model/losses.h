@@ -49,7 +49,7 @@ struct totals {
 	uint64_t lost[LOSSES];
 	uint64_t lost_events; /* as far as the gaps give their sizes */
 	uint64_t unknown_gaps;
-	uint64_t rejected; /* roots that failed a test in the kernel; their calls count nowhere */
+	uint64_t rejected; /* roots that failed a test in the kernel */
 	uint64_t failed_reads; /* of expressions there */
 	enum early_end early_end;
 	bool final; /* the trace has ended */

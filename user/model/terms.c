@@ -84,3 +84,17 @@ void readings_format(char buffer[ARGS_TEXT_SIZE], const struct readings *reading
 		text_format(&text, "%.*s*\\x2f", (int)(closer - rest), rest);
 	text_add(&text, rest);
 }
+
+const struct group *reading_group(struct groups *groups, const struct reading *reading,
+				  const struct value_type *type)
+{
+	char text[READING_TEXT_SIZE];
+
+	if (!reading->size)
+		return groups_find(groups, GROUP_UNKNOWN, NULL, 0);
+	return groups_find(groups,
+			   type_is_text(type)	? GROUP_TEXT :
+			   type_is_signed(type) ? GROUP_SIGNED :
+						  GROUP_UNSIGNED,
+			   reading_spell(text, reading, type, true), reading->number);
+}

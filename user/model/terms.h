@@ -79,6 +79,10 @@ static inline bool type_is_signed(const struct value_type *type)
 const char *reading_spell(char text[READING_TEXT_SIZE], const struct reading *reading,
 			  const struct value_type *type, bool pretty);
 
+/* The group of --by that has this value. */
+const struct group *reading_group(struct groups *groups, const struct reading *reading,
+				  const struct value_type *type);
+
 /* " a=1 b=\"x\"", of the readings that are shown. It is safe inside a C comment. */
 void readings_format(char text[ARGS_TEXT_SIZE], const struct readings *readings,
 		     const struct function *function, bool pretty);

@@ -13,6 +13,7 @@ const struct view_member view_members[] = {
 	MEMBER("retval-hex", values.hex, true, .notation = true),
 	MEMBER("pretty", values.pretty, true, .notation = true),
 	MEMBER("fold-wrappers", folds_wrappers, true, .notation = true),
+	MEMBER("mark-origins", root_test.marks_origins, true, .notation = true),
 	MEMBER("retaddr", retaddr, true),
 	MEMBER("nosleep-time", no_sleep_time, true),
 	MEMBER("verbose", verbose_columns, true),

@@ -9,7 +9,7 @@
 struct root_test {
 	uint64_t slower_than;
 	int error; /* 0, an errno, or ANY_ERROR */
-	bool marks_origins; /* even without `error` */
+	bool marks_origins; /* even without `error`, as in a recording that was made with it */
 };
 
 static inline bool root_test_is_set(const struct root_test *test)

@@ -53,7 +53,7 @@ struct view request_view(const struct request *self, const struct view *brought)
 	if (brought->debug.mode == INLINE_OFF && !self->given.debug.mode && !view.debug.vmlinux)
 		view.debug.mode = INLINE_OFF;
 
-	view.root_test.marks_origins = brought->root_test.error && !self->given.root_test.error;
+	view.root_test.marks_origins |= view.root_test.error != 0;
 	if (self->given.values.pretty)
 		view.folds_wrappers = values->pretty;
 	view.containers |= self->expressions.by_container;
