@@ -68,6 +68,19 @@ __noinline int hold_release(__u32 holder)
 	return 0;
 }
 
+/* The helper takes several times as long for each word, so it is for short batches only. */
+static __always_inline void copy_batch(struct batch *to, const struct batch *from, __u64 used)
+{
+	if (used < BATCH_RECORDS / 4) {
+		bpf_probe_read_kernel(
+			to, offsetof(struct batch, records) + used * sizeof(struct record), from);
+		return;
+	}
+#pragma unroll
+	for (int i = 0; i < (int)(sizeof(*to) / sizeof(__u64)); i++)
+		((volatile __u64 *)to)[i] = ((const __u64 *)from)[i];
+}
+
 /* Copies a slot's batch to a block. Returns false if it is to go through the ring instead. */
 static __always_inline bool hold_batch(__u32 index)
 {
@@ -92,9 +105,7 @@ static __always_inline bool hold_batch(__u32 index)
 		hold_release(slot->holder);
 		return false;
 	}
-	bpf_probe_read_kernel(&block->batch,
-			      offsetof(struct batch, records) + used * sizeof(struct record),
-			      &slot->batch);
+	copy_batch(&block->batch, &slot->batch, used);
 	for (int i = 0; i < LINK_TRIES && (word & HOLD_ON); i++) {
 		__u64 before = word;
 

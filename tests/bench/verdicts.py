@@ -54,7 +54,8 @@ def flight_memory(series: str) -> dict[str, str]:
     script = f"""
         {BPFGRAPH.replace("bpfgraph", "bpfgraph record")} -m 1M --last 1s -o /tmp/flight -- sh -c '
             while workload pollers 1 50; do sleep 0.02; done &
-            for seconds in 5 45; do sleep $seconds; grep RssAnon /proc/$PPID/status; done; kill $!'"""
+            for seconds in 5 45; do sleep $seconds; grep RssAnon /proc/$PPID/status; done
+            kill $!'"""
     with Guest(series) as guest:
         early, late = map(int, re.findall(r"\d+", ask(guest, script).out))
     return {"Flight recorder, KB after 5 s and 50 s": f"{early:,}; {late:,} ({late / early:.2f})"}

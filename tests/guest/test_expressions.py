@@ -50,7 +50,8 @@ CONDITIONS = {
     f'(comm == "second" && uid < 1000 || cpu == 0) && {NAME} !~ "[a-c].l?g"': lambda w: (
         (w["comm"] == "second" and not w["uid"] or not w["cpu"]) and w[NAME] != "a.log"
     ),
-    "ret == -EBADF && count >> 2 & 1 || file->f_flags & O_ACCMODE == O_RDWR && ret <= 7": lambda w: (
+    "ret == -EBADF && count >> 2 & 1 || "
+    "file->f_flags & O_ACCMODE == O_RDWR && ret <= 7": lambda w: (
         w["ret"] == -9 and w["count"] >> 2 & 1 or w[NAME] == "b.txt" and w["ret"] <= 7
     ),
 }

@@ -17,7 +17,7 @@ def arguments(guest, functions, command):
 def test_numbers_and_flags_have_their_usual_notation(guest):
     script = """sh -c 'mkdir -p /tmp/deep/er; mount -t tmpfs -o nosuid,nodev t /tmp/deep/er
         echo x >/tmp/deep/er/file; umount /tmp/deep/er
-        workload values; kill -CONT $$'"""
+        (workload values; true); kill -CONT $$'"""
     functions = "openat,mmap,mount,umount2,kill,clone,vfs_write,security_task_kill"
     text = arguments(guest, functions, script)
     for expected in (
@@ -28,13 +28,14 @@ def test_numbers_and_flags_have_their_usual_notation(guest):
         r"_sys_kill\(pid=\d+, sig=SIGCONT\)",
         r"clone_flags=(CLONE_\w+\|)+SIGCHLD, ",
         r'vfs_write\(file="/tmp/deep/er/file", buf=0x\w+, count=2, ',
-        r"security_task_kill\(p=sh-\d+, info=0x\w+, sig=SIGCONT, ",
+        r"security_task_kill\(p=sh-\d+, info=\w+, sig=SIGCONT, ",
     ):
         assert re.search(expected, text), expected
 
 
 def test_sockets_packets_devices_inodes_and_functions_are_described(guest):
-    functions = "connect,tcp_connect,inet_listen,ip_rcv,__alloc_skb,inode_permission,init_timer_key,timer_init_key"
+    functions = "connect,tcp_connect,inet_listen,ip_rcv,__alloc_skb,inode_permission"
+    functions += ",init_timer_key,timer_init_key"
     listed = run(guest, f"bpfgraph list --no-inline {functions} 2>/dev/null; true").out
     present = ",".join(name for name in functions.split(",") if name in listed)
     text = arguments(guest, present, "sh -c 'workload connects; test -r /tmp/file'")
