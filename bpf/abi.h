@@ -192,6 +192,8 @@ struct slot {
 	__u64 held_calls; /* in its blocks */
 	__u64 root_began;
 	__u64 root_passed; /* --where holds for it or, if each call is judged, for any in it */
+	__u64 root_wanted; /* see `fails_root` */
+	__u64 branch; /* the cookie of the latest probe on one beneath this root */
 	struct batch batch;
 	/* These come last, which shows the verifier that a payload cannot leave the slot. */
 	__u32 addr[MAX_FRAMES]; /* low half of each open call's place on the kernel stack */
@@ -241,6 +243,8 @@ struct function_facts {
 	__u64 result_mask; /* the bits of the register that hold its result; 0 if it cannot fail */
 	__u32 programs; /* the place of its struct call_programs */
 	__u32 fetch; /* FETCH_SYSCALL and FETCH_STACK_ARGS */
+	__s32 samples; /* how many more of its roots to send although they fail the test */
+	__u32 fails_root; /* its error has the root sent, whatever that returns */
 };
 
 #define MAX_OPS 65536

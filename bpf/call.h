@@ -27,9 +27,11 @@ static __always_inline bool is_agents_call(const struct slot *slot, __u32 tag)
 static __always_inline bool is_wanted(const struct hold *hold, __u32 tag)
 {
 	__u32 depth = hold->outer_depth + hold->slot->depth;
-	bool in_hardirq = options.filter.no_irqs &&
-			  (shared_preempt_count() & (config.hardirq_mask | config.nmi_mask));
-	enum call_verdict verdict = filter_judge(&options.filter, tag, depth, in_hardirq);
+	bool in_irq = options.filter.no_irqs == NO_SOFTIRQS_EITHER ?
+			      in_interrupt(hold->slot) :
+			      options.filter.no_irqs && (shared_preempt_count() &
+							 (config.hardirq_mask | config.nmi_mask));
+	enum call_verdict verdict = filter_judge(&options.filter, tag, depth, in_irq);
 
 	if (verdict == CALL_KEPT && options.cgroups && !hold->slot->depth)
 		cgroup_admit(hold->index, false);
@@ -286,8 +288,8 @@ static __always_inline void record_exit(void *ctx, bool kprobe, const struct hol
 	if (judged) {
 		passed = judge_exit(hold->index, tag, outermost, task_clock(now));
 		end_fetching(slot);
-		if (config.verdicts.holds && outermost)
-			judge_root(hold->index, tag, retval, now.time);
+		if (config.verdicts.holds)
+			judge_root(hold->index, tag, outermost, retval, now.time);
 	}
 	if (options.call_stats)
 		stats_stop(hold->index, retval, task_clock(now), passed);

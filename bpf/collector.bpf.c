@@ -242,6 +242,18 @@ int release_root(const __u64 *args)
 	return hold_release(args[0]);
 }
 
+/* On a branch inside a function, to tell which of several tests refused a call. */
+SEC("kprobe")
+int on_branch(struct pt_regs *regs)
+{
+	const struct cpu_state *cpu = this_cpu();
+	struct slot *slot = slot_at(cpu->slot);
+
+	if (slot && kprobe_frame(regs) - cpu->stack < config.stack_size)
+		slot->branch = bpf_get_attach_cookie(regs);
+	return 0;
+}
+
 /* The agent's own calls would have each snapshot ask for the next. */
 static __always_inline int note_trigger(void)
 {

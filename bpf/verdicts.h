@@ -10,7 +10,7 @@
 #include "context.h"
 #include "expressions.h"
 
-static __always_inline const struct function_facts *facts_of(__u32 tag)
+static __always_inline struct function_facts *facts_of(__u32 tag)
 {
 	__u32 function = tag >> TAG_FUNCTION_SHIFT;
 
@@ -202,6 +202,7 @@ __noinline int judge_entry(__u32 index, __u32 tag, __u32 outermost)
 		if (slot->batch.used)
 			slot_flush(index);
 		slot->root_passed = !config.verdicts.at_exit;
+		slot->root_wanted = slot->branch = 0;
 		slot->root_began = -1;
 		hold_begin(slot);
 	}
@@ -236,6 +237,7 @@ __noinline int prepare_exit(__u32 index, __u32 tag, __u64 retval)
 
 	if (!machine || !facts || !slot)
 		return 0;
+	machine->inputs[INPUT_BRANCH] = slot->branch;
 
 	__u32 set = facts->programs;
 	const struct call_programs *programs = bpf_map_lookup_elem(&program_sets, &set);
@@ -244,7 +246,8 @@ __noinline int prepare_exit(__u32 index, __u32 tag, __u64 retval)
 	if (!programs)
 		return 0;
 	machine->inputs[INPUT_RET] = retval;
-	machine->missing = call ? call->missing << INPUT_SAVED : ~(1ULL << INPUT_RET);
+	machine->missing =
+		call ? call->missing << INPUT_SAVED : ~(1ULL << INPUT_RET | 1ULL << INPUT_BRANCH);
 	if (call && programs->saves[0])
 		__builtin_memcpy(&machine->inputs[INPUT_SAVED], call->saved, sizeof(call->saved));
 	put_terms(index, set, programs, true);
@@ -284,18 +287,24 @@ __noinline int judge_exit(__u32 index, __u32 tag, __u32 outermost, __u64 now)
 }
 
 /* The time asleep counts even under `sleep_time`, which a replay can turn off. */
-__noinline int judge_root(__u32 index, __u32 tag, __u64 retval, __u64 now)
+__noinline int judge_root(__u32 index, __u32 tag, __u32 outermost, __u64 retval, __u64 now)
 {
-	const struct slot *slot = slot_at(index);
+	struct function_facts *facts = facts_of(tag);
+	struct slot *slot = slot_at(index);
 
-	if (!slot || !config.verdicts.holds)
+	if (!slot || !facts || !config.verdicts.holds)
 		return 0;
+	if (!outermost) {
+		slot->root_wanted |= facts->fails_root && error_of(tag, retval);
+		return 0;
+	}
 
 	__u32 wanted = config.verdicts.error, error = wanted ? error_of(tag, retval) : 0;
 	bool passed = slot->root_passed;
 	bool kept = passed && now - slot->root_began >= config.verdicts.slower_than &&
 		    (wanted > MAX_ERRNO ? error : error == wanted);
 
+	kept |= passed && (slot->root_wanted || (!kept && facts->samples > 0 && facts->samples--));
 	if (!slot_settle(index, kept) && passed)
 		__sync_fetch_and_add(&this_cpu()->rejected, 1);
 	return 0;

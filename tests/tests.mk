@@ -12,7 +12,7 @@ export PYTHONPATH := $(CURDIR)/tools:$(CURDIR)/tests
 export PYTHONDONTWRITEBYTECODE := 1
 
 guest-programs: $(BUILD)/bpfgraph \
-	$(addprefix $(BUILD)/tests/,workload tracefs-graph empty-probes broken-links.so)
+	$(addprefix $(BUILD)/tests/,workload refused tracefs-graph empty-probes broken-links.so)
 
 test-programs: guest-programs build/sanitized/bpfgraph build/tests/unit build/tests/synthesize \
 	build/tests/dwarf-prototypes build/tests/decode-arm64
@@ -34,6 +34,9 @@ build/tests/unit: $(UNIT_OBJECTS)
 
 $(BUILD)/tests/workload: tests/guest/workload.c
 	$(call step,CC) $(CC) $(USER_FLAGS) $(LINK_FLAGS) -O2 -static -pthread -o $@ $<
+
+$(BUILD)/tests/refused: tests/guest/refused.c
+	$(call step,CC) $(CC) $(USER_FLAGS) $(LINK_FLAGS) -O2 -o $@ $<
 
 build/tests/synthesize: tests/tools/synthesize.c $(filter-out %/main.o,$(OBJECTS))
 	$(call step,CC) $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $^ $(LIBS)

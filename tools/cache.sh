@@ -1,5 +1,5 @@
 #!/bin/bash
-# What fetch-kernel and fetch-root share: a folder in the cache that is filled once, and an apt with
+# What the fetch- programs share: a folder in the cache that is filled once, and an apt with
 # a private state, which needs no privilege and changes nothing outside.
 
 # begin_entry NAME: if the cache has it, prints its folder and exits. Else makes $work, and in it the
@@ -56,6 +56,14 @@ use_suites() {
 		-o "APT::Architecture=$1" -o "APT::Architectures=$1" -o Debug::NoLocking=true
 		-o "APT::Sandbox::User=$(id -un)" -o Acquire::Languages=none -o Acquire::Retries=3)
 	apt-get "${private[@]}" update >&2
+}
+
+# use_suites_of_series DEBIAN_ARCH SERIES: those that have that kernel.
+use_suites_of_series() {
+	case $2 in
+	6.1 | 6.12) use_suites "$1" bookworm bookworm-security ;;
+	*) use_suites "$1" trixie-backports ;;
+	esac
 }
 
 # unpack_archives FOLDER: unpacks there, and deletes, the packages in $work/archives.

@@ -21,6 +21,44 @@ enum __attribute__((packed)) transfer {
 	TRANSFER_STORES,
 };
 
+/* When a branch is taken. Each is the opposite of its neighbour in a pair. */
+enum __attribute__((packed)) condition {
+	IF_EQUAL,
+	IF_UNEQUAL,
+	IF_NEGATIVE,
+	IF_NOT_NEGATIVE,
+	IF_LESS,
+	IF_NOT_LESS,
+	IF_GREATER,
+	IF_NOT_GREATER,
+	IF_BELOW,
+	IF_NOT_BELOW,
+	IF_ABOVE,
+	IF_NOT_ABOVE,
+	IF_OTHER
+};
+
+#define SPILLED (1U << 31) /* stands among the registers for a word on the stack */
+
+/* What an instruction does with small numbers, at any width. A register of 0 stands for `value`. */
+struct effect {
+	enum __attribute__((packed)) {
+		EFFECT_NONE, /* what it writes is unknown */
+		EFFECT_COPIES, /* `from` to its destination */
+		EFFECT_COMPARES, /* `from` with `value`; a branch does so for itself alone */
+		EFFECT_SELECTS, /* `from` if the condition holds, and else `other` */
+		EFFECT_MASKS, /* with `value`, as in making an errno of 0 or -1 */
+		EFFECT_RETURNS,
+	} kind;
+	enum condition condition;
+	bool sets_flags;
+	bool spills; /* it writes to the stack */
+	bool points_to_stack; /* it puts an address there in a register */
+	int32_t place; /* of either, or of SPILLED, from the stack pointer */
+	uint32_t from, other;
+	int32_t value;
+};
+
 struct instruction {
 	uint8_t size;
 	uint8_t flow;
@@ -29,6 +67,7 @@ struct instruction {
 	uint32_t base; /* the register that its memory operand counts from, as a set */
 	uint32_t moved[2]; /* likewise those that it transfers, to or from consecutive words */
 	bool sets_frame; /* it copies the stack pointer to the frame pointer */
+	struct effect effect;
 	int32_t offset; /* from `base` */
 	int32_t stack_growth; /* bytes; if not 0, `writes` leaves out the stack pointer */
 	int32_t constant; /* that goes into its result, or 0 */

@@ -20,3 +20,10 @@ const char *syscall_name_of(const char *name);
  * them. If `name` is such a one, fills in all and returns true.
  */
 bool syscall_aliases(const char *name, char aliases[SYSCALL_ALIASES][SYSCALL_NAME_SIZE]);
+
+/* Whether SYSCALL_DEFINE made this function, to lie between an entry point and the call's body. */
+static inline bool syscall_is_wrapper(const char *name)
+{
+	return name[0] == '_' && (strncmp(name, "__se_sys_", strlen("__se_sys_")) == 0 ||
+				  strncmp(name, "__do_sys_", strlen("__do_sys_")) == 0);
+}

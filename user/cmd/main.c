@@ -3,9 +3,9 @@
 #include "cmd/commands.h"
 
 static const struct subcommand *const commands[] = {
-	&trace_command,	 &record_command, &profile_command, &latency_command,
-	&report_command, &export_command, &diff_command,    &verify_command,
-	&list_command,	 &doctor_command, &monitor_command, &ftrace_command,
+	&why_command,	 &trace_command,   &record_command, &profile_command, &latency_command,
+	&report_command, &export_command,  &diff_command,   &verify_command,  &list_command,
+	&doctor_command, &monitor_command, &ftrace_command,
 };
 
 static const struct subcommand *find_command(const char *name)

@@ -170,6 +170,8 @@ static void choose_programs(struct collector *self)
 				  plan->later_link != LINK_KINDS &&
 					  kernel_address_of(kernel, "__traceiter_module_load"));
 	bpf_program__set_autoload(self->bpf->progs.release_root, self->request.verdicts->holds);
+	bpf_program__set_autoload(self->bpf->progs.on_branch,
+				  self->request.options->branches.count);
 	bpf_program__set_autoload(self->bpf->progs.on_trigger, self->request.triggers);
 	bpf_program__set_autoload(self->bpf->progs.on_kprobe_trigger, self->request.triggers);
 	bpf_program__set_autoload(self->bpf->progs.hold_loader, self->request.held_loaders);
@@ -365,6 +367,9 @@ void collector_destroy(struct collector *self)
 {
 	if (!self)
 		return;
+	array_each(link, &self->branch_links)
+		bpf_link__destroy(*link);
+	free(self->branch_links.at);
 	attachment_deinit(&self->attachment);
 	collector_bpf__destroy(self->bpf);
 	program_templates_deinit(&self->templates);
@@ -406,6 +411,21 @@ static int follow_tasks(const struct collector *self, pid_t command)
 	return error ? fail_errno(error, "cannot attach to the scheduler's tracepoints") : 0;
 }
 
+/* The kernel checks that each lies on an instruction, in a function where kprobes are safe. */
+static int probe_branches(struct collector *self)
+{
+	array_each(address, &self->request.options->branches) {
+		LIBBPF_OPTS(bpf_kprobe_opts, options, .bpf_cookie = *address, .offset = *address);
+		struct bpf_link *link =
+			bpf_program__attach_kprobe_opts(self->bpf->progs.on_branch, NULL, &options);
+
+		if (!link)
+			return fail_errno(errno, "cannot put a kprobe on a branch");
+		*array_add(&self->branch_links) = link;
+	}
+	return 0;
+}
+
 int collector_attach(struct collector *self, pid_t command, const volatile sig_atomic_t *cancelled)
 {
 	int guards = self->bpf->rodata->config.preemptible ?
@@ -413,7 +433,9 @@ int collector_attach(struct collector *self, pid_t command, const volatile sig_a
 			     -1;
 
 	attachment_init(&self->attachment, self->plan, &self->templates, guards, cancelled);
-	return follow_tasks(self, command) ?: attachment_add(&self->attachment);
+	return follow_tasks(self, command)  ?:
+		       probe_branches(self) ?:
+					      attachment_add(&self->attachment);
 }
 
 void collector_count_verdicts(const struct collector *self, struct event *end)

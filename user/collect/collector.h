@@ -26,6 +26,7 @@ struct collector {
 	struct collector_state *state;
 	struct program_templates templates;
 	struct attachment attachment;
+	ARRAY(struct bpf_link *) branch_links;
 
 	struct drain_source source;
 	int buckets;

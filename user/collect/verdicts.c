@@ -28,7 +28,9 @@ static uint32_t add_set(struct verdicts *self, const struct call_programs *progr
 static struct function_facts describe(struct verdicts *self, struct live_names *names,
 				      struct probe_point *point, bool among_few)
 {
-	bool held = self->holds && (point->roles & ROLE_ROOT);
+	bool fails_root =
+		self->samples && self->test.error && answers_by_message(point->symbol->name);
+	bool held = self->holds && ((point->roles & ROLE_ROOT) || fails_root);
 	struct binding binding = {};
 
 	point->judged = held;
@@ -51,6 +53,8 @@ static struct function_facts describe(struct verdicts *self, struct live_names *
 		retval_error_mask(function->prototype),
 		add_set(self, &binding.kernel),
 		fetch_mask(function->prototype) & (FETCH_SYSCALL | FETCH_STACK_ARGS),
+		(int32_t)self->samples,
+		fails_root,
 	};
 }
 

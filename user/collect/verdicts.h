@@ -6,12 +6,13 @@
 #include "collect/names.h"
 #include "expression/binder.h"
 
-/* The caller sets the members down to `wants_masks`, and the others to zero. */
+/* The caller sets the members down to `samples`, and the others to zero. */
 struct verdicts {
 	struct binder *binder; /* NULL if there are no expressions */
 	struct root_test test;
 	bool holds; /* each root stays in the kernel until its verdict */
 	bool wants_masks; /* for every function, and not just the roots */
+	uint32_t samples; /* as in struct collector_options */
 
 	ARRAY(struct function_facts) facts; /* by place in the plan */
 	ARRAY(struct call_programs) sets;

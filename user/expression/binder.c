@@ -246,6 +246,8 @@ static int report(struct binder *self, const struct expression *expression, bool
 	struct tally *tally = tally_of(self, expression);
 	size_t misfits = tally->misfits.count;
 
+	if (expression->optional)
+		return 0;
 	if (!tally->fits_any && misfits && (complete || self->file))
 		return fault_report(&tally->fault, expression->option, expression->text);
 	if (!tally->fits_any && !misfits && expression->functions.count &&

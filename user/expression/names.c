@@ -24,6 +24,7 @@ static const struct builtin {
 	{ "tid", INPUT_TID, { TYPE_SIGNED, 4 }, HAS_TASKS },
 	{ "uid", INPUT_UID, { TYPE_UNSIGNED, 4 } },
 	{ "cpu", INPUT_CPU, { TYPE_SIGNED, 4 }, HAS_CPUS },
+	{ "$branch", INPUT_BRANCH, { TYPE_UNSIGNED, 8 } },
 	{ "comm", INPUT_COMM, { TYPE_STRING }, HAS_TASKS },
 };
 
@@ -144,8 +145,9 @@ static struct meaning take_builtin(struct checker *self, const struct syntax *no
 	if (builtin->input == INPUT_RET)
 		return take_result(self, node);
 
-	struct operand *value = operand_input(self, builtin->input, builtin->type,
-					      builtin->input == INPUT_DURATION);
+	struct operand *value =
+		operand_input(self, builtin->input, builtin->type,
+			      builtin->input == INPUT_DURATION || builtin->input == INPUT_BRANCH);
 
 	value->size = builtin->input == INPUT_COMM ? COMM_SIZE : 0;
 	value->fetched = builtin->supply ? NULL : node;
@@ -229,7 +231,7 @@ struct meaning name_resolve(struct checker *self, const struct syntax *node)
 {
 	const struct prototype *prototype = parameters_of(self);
 	const char *name = node->text;
-	const struct builtin *builtin = find_builtin(name + (*name == '$'));
+	const struct builtin *builtin = find_builtin(name) ?: find_builtin(name + (*name == '$'));
 	uint64_t number;
 	int64_t value;
 

@@ -45,6 +45,7 @@ struct expression {
 	char *text;
 	struct patterns functions; /* from a "GLOB:" before it; none means the roots */
 	const struct syntax *root;
+	bool optional; /* it is ours, and nothing is said if it fits no function */
 	bool mentions_exit; /* ret or duration */
 	ARRAY(struct syntax *) nodes;
 };

@@ -24,11 +24,13 @@ struct comm_filter {
 	__u64 mask[2];
 };
 
+#define NO_SOFTIRQS_EITHER 2 /* only the collector acts on it */
+
 /* All zeroes keeps everything. */
 struct call_filter {
 	__u32 max_depth;
 	__u16 comm_count;
-	__u8 no_irqs;
+	__u8 no_irqs; /* true, or NO_SOFTIRQS_EITHER */
 	__u8 zero; /* in place of padding, so that filters compare as bytes */
 	struct comm_filter comms[MAX_COMMS];
 };

@@ -181,6 +181,16 @@ static bool command_is_running(const struct command *command)
 	       !ended.si_pid;
 }
 
+int command_status(const struct command *command)
+{
+	siginfo_t ended = {};
+
+	if (!command->pid || command->asked_to_end ||
+	    waitid(P_PID, command->pid, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || !ended.si_pid)
+		return -1;
+	return ended.si_status + (ended.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
+}
+
 bool command_end_if_asked(struct command *command)
 {
 	if (command->asked_to_end)

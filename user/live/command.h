@@ -42,5 +42,8 @@ bool command_end_if_asked(struct command *command);
 /* Once it has ended, names the processes that it has left running, if any. */
 void command_report_daemons(const struct command *command);
 
+/* Its status as a shell would give it, or -1 unless it has ended by itself. */
+int command_status(const struct command *command);
+
 /* Waits for it. Returns its status as a shell would; 0 if it never ran or the deadline ended it. */
 int command_finish(struct command *command);

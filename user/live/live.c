@@ -98,15 +98,17 @@ static void prepare_verdicts(struct live_state *self, const struct view *view)
 {
 	const struct collector_options *options = &self->options->collector;
 	const struct expressions *asked = self->binder->asked;
+	const struct root_test *test = options->samples ? &options->sent : &view->root_test;
 
 	binder_use_kernel(self->binder, &self->live.kernel->types);
 	self->binder->only_counts = options->no_records;
 	self->binder->groups_in_kernel = asked->by && (options->histogram || options->stats_room);
 	self->verdicts = (struct verdicts){
 		.binder = expressions_exist(asked) ? self->binder : NULL,
-		.test = view->root_test,
-		.holds = !options->no_records && (root_test_is_set(&view->root_test) ||
-						  expressions_mention_exit(&asked->where)),
+		.test = *test,
+		.samples = options->samples,
+		.holds = !options->no_records &&
+			 (root_test_is_set(test) || expressions_mention_exit(&asked->where)),
 		.wants_masks = options->stats_room,
 	};
 	self->request.verdicts = self->planning.verdicts =
@@ -510,6 +512,13 @@ struct source *live_create(const struct live_options *options,
 const volatile __u64 *live_recording_flag(const struct live *live)
 {
 	return &state_of(&live->source)->collector->state->recording.ready;
+}
+
+const struct call_site *live_site_at(struct live *live, uint64_t address)
+{
+	struct namer *namer = &state_of(&live->source)->names.namer;
+
+	return namer->site(namer, address + 1);
 }
 
 uint64_t live_started_at(const struct live *live)

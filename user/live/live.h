@@ -50,6 +50,9 @@ static inline struct live *live_of(struct source *source)
 /* The rest is for an attached source. This is not 0 while the programs record. */
 const volatile __u64 *live_recording_flag(const struct live *live);
 
+/* What is known of the instruction at `address`, as if it were a call of one byte; or NULL. */
+const struct call_site *live_site_at(struct live *live, uint64_t address);
+
 /* When the command turned recording on. */
 uint64_t live_started_at(const struct live *live);
 

@@ -79,6 +79,7 @@ static void handle(int signal, int flags)
 
 void signals_install(pid_t command, bool linger)
 {
+	stop_by_command = stop_by_clock = false;
 	lingers = linger;
 	watched_command = command;
 	handle(SIGINT, 0);

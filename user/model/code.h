@@ -89,5 +89,13 @@ const char *code_name(struct code *code, const char *name);
 /* Zeroed memory that lasts as long as `code`. */
 void *code_alloc(struct code *code, size_t size);
 
+/* Whether this handles a netlink request. Its error goes into a reply, and sendmsg() succeeds. */
+static inline bool answers_by_message(const char *name)
+{
+	size_t length = strlen(name), suffix = strlen("_rcv_msg");
+
+	return length > suffix && strcmp(name + length - suffix, "_rcv_msg") == 0;
+}
+
 /* The length of a name without the compiler's suffixes, such as ".isra.0". */
 size_t function_stem_length(const char *name);

@@ -22,6 +22,7 @@ enum machine_input {
 	INPUT_TID,
 	INPUT_UID,
 	INPUT_CPU,
+	INPUT_BRANCH, /* for `why --again` */
 	INPUT_COMM, /* its address, as for any string */
 	/* Only the agent has these: the strings behind arguments, and what the kernel has read. */
 	INPUT_STRING,

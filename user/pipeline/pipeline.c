@@ -228,7 +228,7 @@ static void print_verdicts(const struct pipeline *self)
 		       failed_reads, failed_reads == 1 ? "" : "s");
 }
 
-static void print_totals(const struct pipeline *self)
+void pipeline_print_totals(const struct pipeline *self)
 {
 	const struct root_totals *roots = &self->roots;
 	autofree char *line = losses_describe(self->totals);
@@ -275,7 +275,7 @@ static int write_result(struct pipeline *self, sink_factory *create_sink)
 				      early_end_names[self->totals->early_end].sentence);
 		writer_flush(writer);
 		if (writer->error != -EPIPE)
-			print_totals(self);
+			pipeline_print_totals(self);
 	}
 	/* The sink goes before its writer. */
 	reconstructor_destroy(self->reconstructor);

@@ -53,6 +53,9 @@ int pipeline_send_steps(struct pipeline *pipeline, struct step_sink *sink, int *
 /* What the request splits a result by. */
 struct grouping pipeline_grouping(struct pipeline *pipeline);
 
+/* The closing notices, once steps have been sent. */
+void pipeline_print_totals(const struct pipeline *pipeline);
+
 /* For --dry-run. */
 int pipeline_print_plan(const struct pipeline *pipeline);
 

@@ -10,6 +10,7 @@ void request_deinit(struct request *self)
 	patterns_deinit(&self->functions.never);
 	patterns_deinit(&self->functions.hidden);
 	patterns_deinit(&self->live.triggers);
+	free(self->live.collector.branches.at);
 	expressions_deinit(&self->expressions);
 	strings_deinit(&self->scope.comms);
 	strings_deinit(&self->scope.cgroups.paths);
@@ -119,7 +120,9 @@ static struct needs list_needs(const struct request *self, const struct view *vi
 		{ values->args && values->pretty, HAS_STRINGS },
 		{ expressions_exist(&self->expressions), HAS_TERMS },
 		{ self->files.last, HAS_TIMES, REFUSAL("time column", "--last") },
-		{ view->root_test.error || (record && values->retval), HAS_DEFINITIONS },
+		{ view->root_test.error || (record && values->retval) ||
+			  self->live.collector.samples,
+		  HAS_DEFINITIONS },
 	} };
 }
 

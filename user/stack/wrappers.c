@@ -1,6 +1,8 @@
 /* Takes out the frames of __se_sys_NAME and __do_sys_NAME, and moves up what lies beneath them. */
 #include "stack/wrappers.h"
 
+#include "arch/syscall_names.h"
+
 struct folded_frame {
 	bool folded;
 	uint32_t frames_above; /* that were folded, with this one */
@@ -20,11 +22,7 @@ struct wrapper_folder {
 
 static bool is_wrapper(const struct step *open)
 {
-	const char *name = open->function->name;
-
-	return open->depth && !open->readings && name[0] == '_' &&
-	       (strncmp(name, "__se_sys_", strlen("__se_sys_")) == 0 ||
-		strncmp(name, "__do_sys_", strlen("__do_sys_")) == 0);
+	return open->depth && !open->readings && syscall_is_wrapper(open->function->name);
 }
 
 static void put_step(struct step_sink *sink, const struct step *original)

@@ -229,6 +229,51 @@ static void load_or_store(struct disassembler *self, uint32_t word, struct instr
 	}
 }
 
+static enum condition condition_at(uint32_t word, int low)
+{
+	static const enum condition pairs[] = { IF_EQUAL, IF_NOT_BELOW, IF_NEGATIVE, IF_OTHER,
+						IF_ABOVE, IF_NOT_LESS,	IF_GREATER,  IF_OTHER };
+	enum condition first = pairs[bits(word, low + 3, low + 1)];
+
+	return first == IF_OTHER ? first : first ^ bits(word, low, low);
+}
+
+static struct effect effect_of(uint32_t word, const struct instruction *known)
+{
+	struct effect effect = { .condition = IF_OTHER };
+	uint32_t first = register_at(word, 5), second = register_at(word, 16),
+		 taken = bits(word, 24, 24);
+	int32_t amount = (int32_t)bits(word, 21, 10) << 12 * bits(word, 22, 22);
+
+	if (bits(word, 31, 24) == 0x54) { /* b.cond */
+		effect.condition = condition_at(word, 0);
+	} else if (bits(word, 30, 25) == 0x1a) { /* cbz */
+		effect = (struct effect){ EFFECT_COMPARES, IF_EQUAL + taken, .from = known->reads };
+	} else if (bits(word, 30, 25) == 0x1b && bits(word, 23, 19) == 31) { /* tbz of the sign */
+		effect = (struct effect){ EFFECT_COMPARES, IF_NOT_NEGATIVE - taken,
+					  .from = known->reads };
+	} else if (bits(word, 31, 21) == 0x6b2) {
+		effect.kind = EFFECT_RETURNS;
+	} else if (bits(word, 28, 21) == 0x94 && !bits(word, 29, 29)) { /* movn, movz */
+		effect = (struct effect){ EFFECT_COPIES,
+					  .value = known->constant ?: (int32_t)bits(word, 20, 5) };
+	} else if ((word & 0x7fe0ffe0) == 0x2a0003e0 ||
+		   (word & 0xfffffc00) == 0x93407c00) { /* mov, sxtw */
+		effect = (struct effect){ EFFECT_COPIES,
+					  .from = bits(word, 28, 28) ? first : second };
+	} else if ((word & 0x3f80001f) == 0x3100001f && first) { /* cmn, cmp */
+		effect = (struct effect){ EFFECT_COMPARES, .from = first,
+					  .value = bits(word, 30, 30) ? amount : -amount };
+	} else if ((word & 0x7fe00c00) == 0x1a800000 ||
+		   (known->constant == -1 && bits(word, 28, 21) == 0xd4 && first)) {
+		effect = (struct effect){ EFFECT_SELECTS, condition_at(word, 12), false, first,
+					  second,	  known->constant }; /* csel, csinv */
+	}
+	effect.sets_flags =
+		bits(word, 29, 29) && (bits(word, 28, 26) == 4 || bits(word, 27, 25) == 5);
+	return effect;
+}
+
 uint64_t arch_call_target(const uint8_t *code, uint64_t address)
 {
 	uint32_t word;
@@ -264,5 +309,6 @@ bool arch_decode(struct disassembler *self, const uint8_t *code, size_t size, ui
 		compute_with_registers(word, out);
 	else
 		return false; /* vector arithmetic */
+	out->effect = effect_of(word, out);
 	return true;
 }

@@ -46,6 +46,9 @@ static uint16_t register_set(const uint16_t *registers, uint8_t count)
 		[X86_REG_R11] = 0x400, [X86_REG_R11D] = 0x400, [X86_REG_RBX] = 0x800, [X86_REG_EBX] = 0x800,
 		[X86_REG_R12] = 0x1000, [X86_REG_R12D] = 0x1000, [X86_REG_R13] = 0x2000, [X86_REG_R13D] = 0x2000,
 		[X86_REG_R14] = 0x4000, [X86_REG_R14D] = 0x4000, [X86_REG_R15] = 0x8000, [X86_REG_R15D] = 0x8000,
+		[X86_REG_AX] = 0x100, [X86_REG_AL] = 0x100, [X86_REG_AH] = 0x100, [X86_REG_BX] = 0x800, [X86_REG_BL] = 0x800,
+		[X86_REG_BH] = 0x800, [X86_REG_BPL] = FRAME_POINTER, [X86_REG_R10B] = 0x200, [X86_REG_R11B] = 0x400,
+		[X86_REG_R12B] = 0x1000, [X86_REG_R13B] = 0x2000, [X86_REG_R14B] = 0x4000, [X86_REG_R15B] = 0x8000,
 		/* clang-format on */
 	};
 	uint16_t set = 0;
@@ -143,6 +146,74 @@ static void describe_transfer(const cs_insn *decoded, struct instruction *out)
 		out->moved[0] = register_set(&(uint16_t){ moved->reg }, 1);
 }
 
+static enum condition condition_of(const cs_insn *decoded)
+{
+	static const char *const suffixes[] = { "e", "ne", "s", "ns", "l", "ge",
+						"g", "le", "b", "ae", "a", "be" };
+	const char *name = decoded->mnemonic;
+	int index = index_in(name + (name[0] == 'j'		   ? 1 :
+				     strncmp(name, "cmov", 4) == 0 ? 4 :
+								     0),
+			     suffixes);
+
+	return index < 0 ? IF_OTHER : index;
+}
+
+static bool is_on_stack(const cs_x86_op *operand)
+{
+	return operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RSP;
+}
+
+static uint32_t operand_set(const cs_x86_op *operand)
+{
+	if (operand->type == X86_OP_REG)
+		return register_set(&(uint16_t){ operand->reg }, 1);
+	return is_on_stack(operand) && !operand->mem.index && operand->size >= 4 ? SPILLED : 0;
+}
+
+static void describe_spill(const cs_insn *decoded, struct effect *effect)
+{
+	const cs_x86_op *to = &decoded->detail->x86.operands[0], *from = to + 1;
+	unsigned int id = decoded->id;
+
+	effect->place = (int32_t)(is_on_stack(to)   ? to->mem.disp :
+				  is_on_stack(from) ? from->mem.disp :
+						      0);
+	effect->spills =
+		is_on_stack(to) && id != X86_INS_CMP && id != X86_INS_TEST && id != X86_INS_PUSH;
+	effect->points_to_stack = id == X86_INS_LEA ?
+					  is_on_stack(from) :
+					  from->type == X86_OP_REG && from->reg == X86_REG_RSP;
+}
+
+static struct effect effect_of(const cs_insn *decoded, const struct instruction *known)
+{
+	const cs_x86_op *to = &decoded->detail->x86.operands[0], *from = to + 1;
+	uint32_t source = operand_set(from), target = operand_set(to);
+	struct effect effect = { .condition = condition_of(decoded),
+				 .from = source,
+				 .value = from->type == X86_OP_IMM ? (int32_t)from->imm : 0 };
+	bool plain = source || from->type == X86_OP_IMM, whole = target && to->size >= 4;
+	unsigned int id = decoded->id;
+
+	if (id == X86_INS_RET)
+		effect.kind = EFFECT_RETURNS;
+	else if (id == X86_INS_CDQE)
+		effect = (struct effect){ EFFECT_COPIES, .from = RESULT_REGISTER };
+	else if (whole && plain && (id == X86_INS_MOV || id == X86_INS_MOVSXD))
+		effect.kind = EFFECT_COPIES;
+	else if (whole && id != X86_INS_SBB && ignores_destination(decoded))
+		effect = (struct effect){ EFFECT_COPIES, .value = effect.value };
+	else if (target && ((id == X86_INS_CMP && plain && !source) ||
+			    (id == X86_INS_TEST && source == target)))
+		effect = (struct effect){ EFFECT_COMPARES, .from = target, .value = effect.value };
+	else if (whole && source && strncmp(decoded->mnemonic, "cmov", 4) == 0)
+		effect = (struct effect){ EFFECT_SELECTS, effect.condition, false, source, target };
+	else if (whole && id == X86_INS_AND && known->constant < 0)
+		effect.kind = EFFECT_MASKS;
+	return effect;
+}
+
 uint64_t arch_call_target(const uint8_t *code, uint64_t address)
 {
 	int32_t distance;
@@ -200,5 +271,12 @@ bool arch_decode(struct disassembler *self, const uint8_t *code, size_t size, ui
 	out->data = out->target ? 0 : data_address(decoded);
 	describe_stack(decoded, out);
 	describe_transfer(decoded, out);
+	out->effect = effect_of(decoded, out);
+	describe_spill(decoded, &out->effect);
+	for (uint8_t i = 0; i < write_count; i++)
+		out->effect.sets_flags |= writes[i] == X86_REG_EFLAGS;
+	/* Capstone 4 says that some forms of test write their register. */
+	if (decoded->id == X86_INS_TEST || decoded->id == X86_INS_CMP)
+		out->writes = 0;
 	return true;
 }
