@@ -83,7 +83,7 @@ stress:
 	$(SUBMAKE) test-programs
 	$(PYTEST) -n 2 --dist loadgroup -m stress tests
 
-BENCHES ?= cost verdicts whole_run jobs memory sites files analysis
+BENCHES ?= cost verdicts whole_run why jobs memory sites files analysis
 
 bench:
 	tools/install-packages build guest test

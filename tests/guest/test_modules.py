@@ -26,6 +26,14 @@ def test_the_first_calls_of_a_module_that_the_command_loads_are_traced(guest):
     assert "the module 'dummy' is not loaded; it will be traced once it is" in result.err
 
 
+@pytest.mark.kernels("6.12")
+def test_expressions_apply_to_a_module_that_is_loaded_later(guest):
+    options = """-T 'dummy:dummy_dev_init' --where 'dev->name == "d1"' --show 'dev->mtu'"""
+    script = f"{LOAD}; {USE}; {USE.replace('d0', 'd1')}"
+    out = run(guest, f"bpfgraph --no-inline {options} -- bash -c '{script}'").out
+    assert [root.comment for root in Graph(out).roots] == ["dev->mtu=1500"]
+
+
 @pytest.mark.kernels("6.1", "7.3")
 def test_a_glob_takes_in_a_module_that_another_task_loads(guest):
     script = f"""

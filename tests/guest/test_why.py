@@ -69,7 +69,14 @@ def score(guest, refusals):
         result = guest.run(f"bpfgraph why --again --json -- {refusal.command}", 900)
         first = json.loads(result.out)["failures"][0]
         origin = first["origin"]
-        print(refusal.command, first["call"], first["errno"], origin, flush=True)
+        print(
+            refusal.command,
+            first["call"],
+            first["errno"],
+            origin,
+            result.err.count("earlier run"),
+            flush=True,
+        )
         if (first["call"], first["errno"]) != (refusal.call, getattr(errno, refusal.error)):
             wrong_call.append(refusal.command)
         if not refusal.holds_line(source, origin) or len(origin["candidates"]) != 1:

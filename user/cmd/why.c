@@ -220,8 +220,8 @@ static int complete_why(struct command_line *line)
 	show_if_possible(request, "logfc:fmt");
 	if (request->files.input || request->functions.roots.count)
 		return 0;
-	/* There execve() can no longer return, and frees a whole address space call by call. */
-	return patterns_add(&request->functions.hidden, "begin_new_exec") ?:
+	/* It cannot fail, and an execve() spends most of its calls there. */
+	return patterns_add(&request->functions.hidden, "exit_mmap") ?:
 		       patterns_add(&request->functions.roots, SYSCALL_PREFIX
 				    "*,!" SYSCALL_PREFIX "exit,!" SYSCALL_PREFIX "exit_group");
 }

@@ -120,7 +120,7 @@ static struct meaning follow(struct checker *self, const struct syntax *node,
 		refuse(self, node, "'%.*s' is %s; cast it, as in (struct file *)",
 		       AS_WRITTEN(self, node->left),
 		       target.btf ? "a pointer to something unknown" : "no pointer");
-	if (self->fault.message)
+	if (!pointer || self->fault.message)
 		return (struct meaning){};
 	if (index)
 		pointer = operand_make(self,

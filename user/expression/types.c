@@ -252,7 +252,7 @@ bool type_is_array(struct c_type type)
 static bool has_typedef(struct c_type type, const char *prefix)
 {
 	for (const struct btf_type *part = plain(type) ? btf__type_by_id(type.btf, type.id) : NULL;
-	     part != plain(type); part = btf__type_by_id(type.btf, part->type)) {
+	     part && part != plain(type); part = btf__type_by_id(type.btf, part->type)) {
 		if (btf_is_typedef(part) &&
 		    strncmp(name_of(type, part), prefix, strlen(prefix)) == 0)
 			return true;

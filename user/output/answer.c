@@ -164,7 +164,7 @@ void answer_print(struct writer *writer, const struct answer *self)
 		if (cause->lines.count == 1 && cause->precision == AT_TEST)
 			put_line(writer, cause->lines.at);
 		else
-			writer_puts(writer, stack_top(&cause->path)->name);
+			writer_puts(writer, cause->path.at[cause->path.count - 1].name);
 		writer_puts(writer, "\n");
 	}
 	if (rest)

@@ -15,6 +15,7 @@
 #define MOST_STATES 300000
 #define OFF_TRACE UINT32_MAX
 #define REGISTERS 32
+#define PROLOGUE_SIZE 16
 #define NO_PLACE INT32_MAX
 
 enum __attribute__((packed)) knowledge {
@@ -247,8 +248,9 @@ static void follow_spill(struct walk *self, const struct state *state,
 			 struct instruction *instruction)
 {
 	struct effect *effect = &instruction->effect;
+	bool in_prologue = state->address - self->call->function->address < PROLOGUE_SIZE;
 
-	if (effect->points_to_stack)
+	if (effect->points_to_stack && !(instruction->sets_frame && in_prologue))
 		self->lowest_pointed_to = MIN(self->lowest_pointed_to, effect->place);
 	if (effect->spills && effect->kind == EFFECT_COPIES &&
 	    (effect->from ? state->values[__builtin_ctz(effect->from)] : effect->value) ==

@@ -40,10 +40,18 @@ static bool could_be_chosen(const struct selection *selection, struct symbol *sy
 	       !likely_reach(selection->kernel, selection->attach, symbol).denied;
 }
 
+static bool may_return_error(struct kernel *kernel, const struct symbol *symbol)
+{
+	const struct btf *btf = kernel_btf_of(&kernel->types, &kernel->kallsyms, symbol);
+
+	return !symbol->btf_id || btf_may_return_error(btf, symbol->btf_id);
+}
+
 bool selection_is_complete(const struct selection *selection)
 {
 	array_each(symbol, &selection->kernel->kallsyms.symbols) {
-		if (!is_shown(selection, symbol) && could_be_chosen(selection, symbol))
+		if (!is_shown(selection, symbol) && could_be_chosen(selection, symbol) &&
+		    may_return_error(selection->kernel, symbol))
 			return false;
 	}
 	return true;
@@ -67,9 +75,7 @@ static void follow(struct search *search, const struct piece *from,
 	} else if (branch->target != target->address || is_continuation(target)) {
 		visit(search, target, from->traced);
 	} else if (!is_shown(search->selection, target)) {
-		const struct btf *btf = kernel_btf_of(&kernel->types, &kernel->kallsyms, target);
-
-		if (target->btf_id && !btf_may_return_error(btf, target->btf_id))
+		if (!may_return_error(kernel, target))
 			return;
 		if (could_be_chosen(search->selection, target))
 			search->errors = ALL_ERRORS;

@@ -85,8 +85,9 @@ static void write_opening(struct flight *self, struct chunk_list *opening)
 	}
 	array_sort(&stacks, by_start, NULL);
 	array_each(stack, &stacks) {
-		const struct event gap = { stack_top(&(*stack)->openers)->at, EVENT_LOSS,
-					   .loss = LOSS_LEFT_OUT, .lost_calls = (*stack)->finished,
+		const struct event gap = { (*stack)->openers.at[(*stack)->openers.count - 1].at,
+					   EVENT_LOSS, .loss = LOSS_LEFT_OUT,
+					   .lost_calls = (*stack)->finished,
 					   .lost_events = 2 * (*stack)->finished };
 
 		array_each(opener, &(*stack)->openers)
@@ -98,7 +99,7 @@ static void write_opening(struct flight *self, struct chunk_list *opening)
 	events_writer_deinit(&encoder.events);
 }
 
-static void begin_segment(struct flight *self)
+static struct segment *begin_segment(struct flight *self)
 {
 	struct segment *segment =
 		NEW_WITH(struct segment, .start = self->latest, .end = self->latest, .users = 1);
@@ -123,6 +124,7 @@ static void begin_segment(struct flight *self)
 	self->segments.count -= first;
 	memmove(self->segments.at, self->segments.at + first,
 		self->segments.count * sizeof(segment));
+	return segment;
 }
 
 static void destroy_stack(void *pointer)
@@ -199,7 +201,8 @@ static struct snapshot take_snapshot(struct flight *self, const struct event *en
 static void put_event(struct event_sink *input, const struct event *event)
 {
 	struct flight *self = container_of(input, struct flight, input);
-	struct segment **top = stack_top(&self->segments);
+	struct segment *segment =
+		self->segments.count ? self->segments.at[self->segments.count - 1] : NULL;
 
 	self->latest = MAX(self->latest, event->at.time);
 	if (event->kind == EVENT_SNAPSHOT ||
@@ -215,12 +218,10 @@ static void put_event(struct event_sink *input, const struct event *event)
 	}
 	if (event->kind == EVENT_TICK || (event->kind == EVENT_LOSS && event->loss == LOSS_GUARD))
 		return;
-	if (!top || self->latest - (*top)->start >= MAX(self->last / SEGMENTS, SHORTEST_SEGMENT) ||
-	    (*top)->events.size >= self->most_bytes / SEGMENTS)
-		begin_segment(self);
-
-	struct segment *segment = *stack_top(&self->segments);
-
+	if (!segment ||
+	    self->latest - segment->start >= MAX(self->last / SEGMENTS, SHORTEST_SEGMENT) ||
+	    segment->events.size >= self->most_bytes / SEGMENTS)
+		segment = begin_segment(self);
 	encode(self, &self->encoder, event, &segment->events);
 	segment->end = self->latest;
 	if (event_has_stack(event->kind))
