@@ -88,8 +88,10 @@ def score(guest, refusals):
 
 @pytest.mark.slow
 @pytest.mark.kernels("6.12", "7.3")
-@pytest.mark.parametrize("refusals", [REFUSALS, LATER_REFUSALS], ids=["first", "later"])
-def test_real_failures_get_their_call_and_their_line(guest, refusals):
+@pytest.mark.parametrize(
+    "refusals, calls, lines", [(REFUSALS, 27, 23), (LATER_REFUSALS, 9, 8)], ids=["first", "later"]
+)
+def test_real_failures_get_their_call_and_their_line(guest, refusals, calls, lines):
     wrong_call, wrong_line, wrongly_certain = score(guest, refusals)
     assert not wrongly_certain
-    assert len(wrong_call) <= 1 and len(wrong_line) <= 2
+    assert len(refusals) - len(wrong_call) >= calls and len(refusals) - len(wrong_line) >= lines

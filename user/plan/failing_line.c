@@ -16,6 +16,7 @@
 #define OFF_TRACE UINT32_MAX
 #define REGISTERS 32
 #define PROLOGUE_SIZE 16
+#define LONGEST_LOOP 2000 /* instructions */
 #define NO_PLACE INT32_MAX
 
 enum __attribute__((packed)) knowledge {
@@ -295,6 +296,39 @@ static void expand(struct walk *self, uint32_t index)
 		compute(self, index, &state, &instruction);
 }
 
+/*
+ * Where a search finds nothing, compilers jump from its loop straight to the error. The branch then
+ * has the loop's line, and the statement that tests the outcome has no code. And the last
+ * branch that could avoid an error may be one that decides whether to try again.
+ */
+static bool is_in_loop(struct walk *self, uint64_t test)
+{
+	autofree ARRAY(uint64_t) reached = {};
+
+	*array_add(&reached) = test;
+	for (size_t i = 0; i < reached.count && i < LONGEST_LOOP; i++) {
+		uint64_t address = reached.at[i];
+		const struct symbol *symbol =
+			kallsyms_around(&self->selection->kernel->kallsyms, address);
+		struct instruction instruction;
+
+		if (!symbol || !machine_code_at(&self->code, symbol, address, &instruction))
+			continue;
+
+		bool jumps = instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH;
+		bool goes_on = instruction.flow != FLOW_JUMP && instruction.flow != FLOW_END;
+
+		if ((jumps && instruction.target == test) ||
+		    (goes_on && address + instruction.size == test))
+			return true;
+		if (jumps)
+			add_once(&reached, instruction.target);
+		if (goes_on)
+			add_once(&reached, address + instruction.size);
+	}
+	return false;
+}
+
 static void spread_backwards(struct walk *self)
 {
 	for (bool changed = true; changed;) {
@@ -334,6 +368,10 @@ static struct failing_tests *find_tests(const struct selection *selection,
 	/* The function can do nothing else. */
 	if (!self.found.tests.count && self.nodes.at->leads && self.found.constants.count == 1)
 		add_once(&self.found.tests, self.found.constants.at[0]);
+	array_each(test, &self.found.tests) {
+		if (is_in_loop(&self, *test))
+			add_once(&self.found.looping, *test);
+	}
 	machine_code_deinit(&self.code);
 	map_deinit(&self.by_state, NULL);
 	free(self.nodes.at);
@@ -353,6 +391,7 @@ static void destroy_tests(void *pointer)
 
 	free(self->tests.at);
 	free(self->constants.at);
+	free(self->looping.at);
 	free(self);
 }
 
