@@ -170,8 +170,8 @@ static void locate(struct explainer *self, uint32_t index, bool whole)
 		if (site && site->caller && (!all_probed || !is_candidate || *test == taken)) {
 			last = statement_of(self, site, found);
 			add_line(self, &last);
-			array_each(looping, &found->looping)
-				whole &= *looping != *test;
+			array_each(doubtful, &found->doubtful)
+				whole &= *doubtful != *test;
 		}
 	}
 	if (self->cause->lines.count == 1)

@@ -40,6 +40,7 @@ struct state {
 struct node {
 	struct state state;
 	uint32_t twin; /* the same state off the trace */
+	uint32_t first_edge; /* the others from it follow */
 	bool leads; /* on the trace, to the errno; off it, to anything else */
 };
 
@@ -274,6 +275,7 @@ static void expand(struct walk *self, uint32_t index)
 	struct instruction instruction;
 
 	self->nodes.at[index].twin = twin;
+	self->nodes.at[index].first_edge = self->edges.count;
 	/* After a call that never returns, a path runs off the function's end. */
 	if (!symbol || (symbol->address == state.address && symbol != self->call->function &&
 			!is_continuation(symbol)))
@@ -329,6 +331,29 @@ static bool is_in_loop(struct walk *self, uint64_t test)
 	return false;
 }
 
+/* Whether a path forks before it has the errno. Then several statements return that. */
+static bool forks_before_errno(const struct walk *self, uint32_t index)
+{
+	for (int steps = 0; steps < LONGEST_LOOP; steps++) {
+		const struct node *node = &self->nodes.at[index];
+		uint32_t edge = node->first_edge, ways = 0, from = index;
+
+		for (int i = 0; i < REGISTERS; i++) {
+			if (node->state.values[i] == -self->call->error)
+				return false;
+		}
+		for (; edge < self->edges.count && self->edges.at[edge].from == from; edge++) {
+			if (self->nodes.at[self->edges.at[edge].to].leads) {
+				index = self->edges.at[edge].to;
+				ways++;
+			}
+		}
+		if (ways != 1)
+			return ways;
+	}
+	return true;
+}
+
 static void spread_backwards(struct walk *self)
 {
 	for (bool changed = true; changed;) {
@@ -362,15 +387,18 @@ static struct failing_tests *find_tests(const struct selection *selection,
 				  *to = &nodes[edge->to];
 
 		if (to->state.calls != OFF_TRACE && to->leads && nodes[from->twin].leads &&
-		    !nodes[to->twin].leads)
+		    !nodes[to->twin].leads) {
 			add_once(&self.found.tests, from->state.address);
+			if (forks_before_errno(&self, edge->to))
+				add_once(&self.found.doubtful, from->state.address);
+		}
 	}
 	/* The function can do nothing else. */
 	if (!self.found.tests.count && self.nodes.at->leads && self.found.constants.count == 1)
 		add_once(&self.found.tests, self.found.constants.at[0]);
 	array_each(test, &self.found.tests) {
 		if (is_in_loop(&self, *test))
-			add_once(&self.found.looping, *test);
+			add_once(&self.found.doubtful, *test);
 	}
 	machine_code_deinit(&self.code);
 	map_deinit(&self.by_state, NULL);
@@ -391,7 +419,7 @@ static void destroy_tests(void *pointer)
 
 	free(self->tests.at);
 	free(self->constants.at);
-	free(self->looping.at);
+	free(self->doubtful.at);
 	free(self);
 }
 

@@ -19,7 +19,7 @@ struct failing_call {
 struct failing_tests {
 	ARRAY(uint64_t) tests; /* the addresses of instructions */
 	ARRAY(uint64_t) constants; /* of those that name the errno */
-	ARRAY(uint64_t) looping; /* those of `tests` that lie in a loop */
+	ARRAY(uint64_t) doubtful; /* those of `tests` whose line may not be the statement's */
 	bool complete; /* the call's error was decided at one of `tests`, and nowhere else */
 };
 
