@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from guest import KERNELS
 from machines import counting_guest, on_kernels, print_table
 from whole_run import OUTPUT, cpu_time
 
@@ -27,4 +26,4 @@ def measure(series: str) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    print_table("Millions of instructions to an answer", on_kernels(measure, KERNELS[1:]))
+    print_table("Millions of instructions to an answer", on_kernels(measure, ("6.12",)))
