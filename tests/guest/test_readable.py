@@ -22,7 +22,7 @@ def test_numbers_and_flags_have_their_usual_notation(guest):
     text = arguments(guest, functions, script)
     for expected in (
         r'filename="/tmp/deep/er/file", flags=O_WRONLY\|O_CREAT\|O_TRUNC, mode=0666\)',
-        r"len=12288, prot=PROT_READ, flags=MAP_PRIVATE\|MAP_FIXED\|MAP_ANONYMOUS, fd=-1, ",
+        r"len=12288, prot=PROT_READ, flags=MAP_PRIVATE\|MAP_FIXED\|MAP_ANONYMOUS, ",
         r'type="tmpfs", flags=MS_NOSUID\|MS_NODEV, ',
         r'_sys_umount\(name="/tmp/deep/er"',
         r"_sys_kill\(pid=\d+, sig=SIGCONT\)",

@@ -16,10 +16,6 @@ struct root_tree {
 	ARRAY(struct tree_frame);
 };
 
-#define tree_children(child, tree, index)                                 \
-	for (uint32_t child = (index) + 1; child < (tree)->at[index].end; \
-	     child = (tree)->at[child].end)
-
 void root_tree_deinit(struct root_tree *tree);
 
 /* Set `take`, and zero the rest. */

@@ -433,9 +433,10 @@ int collector_attach(struct collector *self, pid_t command, const volatile sig_a
 			     -1;
 
 	attachment_init(&self->attachment, self->plan, &self->templates, guards, cancelled);
-	return follow_tasks(self, command)  ?:
-		       probe_branches(self) ?:
-					      attachment_add(&self->attachment);
+
+	int error = follow_tasks(self, command) ?: probe_branches(self);
+
+	return error ?: attachment_add(&self->attachment);
 }
 
 void collector_count_verdicts(const struct collector *self, struct event *end)

@@ -17,7 +17,6 @@ struct collector_options {
 
 	/* For `why`, whose view has no root test: it wants to see what the kernel sends. */
 	struct root_test sent;
-	uint32_t samples; /* of each root function's calls that fail that test, and are sent as well
-			   */
+	uint32_t samples; /* how many of a root function's other calls are sent as well */
 	struct address_list branches; /* instructions to probe; "$branch" is the latest that ran */
 };

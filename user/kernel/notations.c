@@ -92,9 +92,6 @@ static void choose(struct notations *self, struct value_type *type, const char *
 		return;
 	if (rule->names == &gfp_flags && !self->gfp_flags)
 		self->gfp_flags = read_gfp_flags(self);
-	/* mmap() takes its descriptor as an unsigned long, and -1 for none. */
-	if (matches("fd", parameter) && matches("@(mmap|ksys_mmap_pgoff)", function))
-		*type = (struct value_type){ TYPE_SIGNED, sizeof(int) };
 	type->notation = rule->notation;
 	type->enumeration = rule->names == &gfp_flags ? self->gfp_flags : rule->names;
 }
